@@ -1,0 +1,42 @@
+// Package keyrange turns a query's prefix and After into bounds that a SQL
+// index can use.
+package keyrange
+
+import (
+	"strings"
+	"unicode/utf8"
+
+	"github.com/drydock/drydock/storage"
+)
+
+// pastEveryKey is greater than the greatest key that fits in the limit.
+var pastEveryKey = strings.Repeat(string(utf8.MaxRune), storage.MaxKeySize/utf8.UTFMax+1)
+
+// Of returns the bounds from <= key < to of the keys that a valid query's
+// Prefix and After allow. Both are valid UTF-8 without NUL, as databases demand
+// of text.
+func Of(q storage.Query) (from, to string) {
+	from, to = q.Prefix, past(q.Prefix)
+	switch {
+	case q.After == "":
+	case q.Reverse:
+		to = min(to, q.After)
+	default:
+		from = max(from, q.After+"\x01")
+	}
+	return from, to
+}
+
+// past returns the least text above all the keys with the prefix. UTF-8 sorts
+// bytewise as its code points do.
+func past(prefix string) string {
+	prefix = strings.TrimRight(prefix, string(utf8.MaxRune))
+	if prefix == "" {
+		return pastEveryKey
+	}
+	last, size := utf8.DecodeLastRuneInString(prefix)
+	for last++; !utf8.ValidRune(last); {
+		last++
+	}
+	return prefix[:len(prefix)-size] + string(last)
+}
