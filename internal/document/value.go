@@ -242,3 +242,9 @@ func (o Object) Get(key string) Value {
 func indexFold(words []string, word string) int {
 	return slices.IndexFunc(words, func(w string) bool { return strings.EqualFold(w, word) })
 }
+
+// HasOnly reports whether the value is an object with no keys but the given ones.
+// It records no fault, so it can tell forms apart before one is read.
+func (v Value) HasOnly(keys ...string) bool {
+	return v.Kind() == Map && !slices.ContainsFunc(v.node.Children, func(n Node) bool { return indexFold(keys, n.Key) < 0 })
+}

@@ -1,0 +1,38 @@
+// Package window says when maintenance may start.
+//
+// A [Window] is a set of times, written as people write them. A [Schedule] is
+// windows minus freezes, and answers whether it is open, and what the next [Span]
+// is. A [Policy] gives each [Runtime] its windows and freezes by its labels, and
+// a [Calculator] applies it. Package windowtest checks a policy in a test.
+//
+// # The text form
+//
+// A window is "[days] [times] [zone]". Without days it is every day, and without
+// times the whole day. Without a zone it is in the policy's, else in UTC, and
+// never in the host's.
+//
+//	Sat 22:00-04:00 Europe/Berlin     ends on Sunday
+//	Mon-Wed,Sat 10pm for 6h -08:00
+//	2nd Tue +4d                       four days after the second Tuesday
+//	last day 09:00-24:00
+//	2026-12-21..2027-01-03            both dates included
+//	Dec 21..Jan 3                     every year
+//	Fri 22:00-Mon 06:00
+//	2026-10-10T20:00:00Z..2026-10-11T00:00:00Z
+//	cron 0 2 * * 7 for 2h Asia/Tokyo
+//	always
+//	never
+//
+// JSON may also hold the object form: {days, begin, end, zone}, with duration in
+// place of end, or {cron, duration, zone}.
+//
+// # When the clocks change
+//
+// "From-to" goes by the wall clock, and "for" by elapsed time. A time that the
+// clocks skip means the first instant after the gap. A time that occurs twice
+// means the first, so a window opens once; only the end of a freeze means the
+// second, so that the freeze covers both.
+//
+// Zones are read from the system. A program that runs where there are no zone
+// files, as in many containers, must import time/tzdata.
+package window

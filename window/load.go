@@ -1,0 +1,82 @@
+package window
+
+import (
+	"fmt"
+	"math/bits"
+)
+
+// These limits keep the slowest search under a policy, one that looks through
+// ten years and finds nothing, below a second.
+const (
+	maxWindows = 100_000
+	// maxStarts bounds the times of day at which a list of windows begins.
+	maxStarts = 100_000
+	// maxLoad bounds a search's steps: spans made, times the merges of each.
+	maxLoad = 24_000_000
+	// searchDays is the horizon and the sight on either side of it.
+	searchDays = int((horizon + 2*sight) / day)
+)
+
+// checkLoad refuses a policy under which some runtime could be too slow to
+// answer for. Any rule's freezes may hold together with any other's.
+func (p *Policy) checkLoad() error {
+	freezes, heaviest := unplaced(p.deny), 0
+	weigh := func(g *grant) {
+		if g != nil && heaviest <= maxLoad {
+			heaviest = max(heaviest, load(unplaced(g.allow), p.home()))
+		}
+	}
+	weigh(p.fallback)
+	for _, r := range p.rules {
+		weigh(r.grant)
+		freezes = append(freezes, unplaced(r.deny)...)
+	}
+	if heaviest+load(freezes, p.home()) > maxLoad {
+		return fmt.Errorf("the windows and freezes are too dense to search: the limit is about %d separate spans a day, and fewer if they differ in days or zone",
+			maxLoad/searchDays/100*100)
+	}
+	return nil
+}
+
+// load estimates the steps that the windows add to a search of ten years.
+func load(windows []Window, home *zone) (steps int) {
+	starts, seen := 0, map[Window]bool{}
+	for _, w := range windows {
+		if !seen[w] {
+			seen[w], starts = true, starts+max(w.definition().cron.count(), 1)
+		}
+	}
+	if starts > maxStarts {
+		return maxLoad + 1
+	}
+	// Most lists are far from the limit even at their worst.
+	if worst := starts * searchDays * bits.Len(uint(len(seen))); worst < maxLoad/3 {
+		return worst
+	}
+	u := newUnion(windows, home, false)
+	for _, s := range u.series {
+		steps += s.load(bits.Len(uint(len(u.series))))
+	}
+	return steps
+}
+
+func (s *series) load(merges int) int {
+	const (
+		visits     = 100 // of each block
+		changeDays = 80  // near a clock change, when slots go one by one
+	)
+	if s.days.kind == datedDays {
+		days := min(int(s.days.to-s.days.from)+1, searchDays)
+		if s.wholeDays() {
+			days = days/50 + 1
+		}
+		return visits + days*len(s.merged)*merges + min(days, changeDays)*len(s.slots)
+	}
+	perYear := 0
+	s.days.runs(dateOf(leapYear, 1, 1), dateOf(leapYear, 12, 31), func(first, last date) {
+		if perYear++; !s.wholeDays() {
+			perYear += int(last - first)
+		}
+	})
+	return 8*visits + perYear*searchDays/366*len(s.merged)*merges + changeDays*len(s.slots)
+}

@@ -1,0 +1,257 @@
+package window
+
+import (
+	"errors"
+	"fmt"
+	"regexp"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/drydock/drydock/internal/document"
+)
+
+var errEmpty = errors.New(`the window is empty: write days or times, such as "Sat 22:00-04:00", or "always" or "never"`)
+
+func parseText(text string) (definition, error) {
+	s := newScanner(text)
+	var d definition
+	switch {
+	case s.rest == "":
+		s.fail(errEmpty)
+	case s.accept("always"):
+		d = always.definition()
+	case s.accept("never"):
+	case s.accept("cron"):
+		d = s.cronWindow()
+	case s.atInstant():
+		d = s.instants()
+	default:
+		d = s.daysWindow()
+	}
+	return d, s.finish()
+}
+
+// daysWindow reads "[days] [times] [zone]".
+func (s *scanner) daysWindow() definition {
+	d := definition{form: daysForm, days: daily, times: wholeDay}
+	if strings.Contains(s.rest, "*") || s.looksLike("@") {
+		s.failf(`a cron line is written like "cron 0 2 * * 7 for 2h", not %s`, document.Quote(s.rest))
+	}
+	if !s.atClock() {
+		if s.atZone() {
+			s.failf("the zone %s alone is not a window: put days or times before it", document.Quote(s.rest))
+		}
+		d.days = s.days()
+		s.attempt(func() bool { return s.accept(":", ",", "at", "from") && s.atClock() })
+	}
+	if s.atClock() {
+		s.times(&d)
+	} else if s.word() == "for" {
+		s.failf(`want a time before "for", as in "22:00 for 6h"`)
+	}
+	if d.zone == nil {
+		d.zone = s.zone()
+	}
+	return d
+}
+
+// atZone reports whether a zone is all that is left.
+func (s *scanner) atZone() bool {
+	if s.atWeekday() || strings.Contains(s.rest, " ") {
+		return false
+	}
+	_, err := parseZone(s.rest)
+	return err == nil
+}
+
+// zone reads all that is left as a zone, if anything is.
+func (s *scanner) zone() *zone {
+	if s.rest == "" {
+		return nil
+	}
+	if s.atWeekday() || s.atClock() || s.looksLike(",") || s.looksLike(";") {
+		s.failf(`unexpected %s: a window is "[days] [times] [zone]", with commas between days, and several windows go in a list`, document.Quote(s.rest))
+		return nil
+	}
+	z, err := parseZone(s.take(len(s.rest)))
+	s.fail(err)
+	return z
+}
+
+func (s *scanner) times(d *definition) {
+	begin := s.clock()
+	s.fail(checkBegin(begin.at))
+	if s.accept("for") {
+		d.times, d.elapsed = interval{begin.at, begin.at + s.duration()}, true
+		return
+	}
+	if name, _, ok := strings.Cut(strings.ToLower(s.rest), " until "); ok && !strings.Contains(name, " ") {
+		s.twoZones(d, begin.at)
+		return
+	}
+	if !s.accept("-", "to", "until") {
+		s.want(`an end, as in "22:00-04:00" or "22:00 for 6h",`)
+	}
+	if s.atWeekday() {
+		s.acrossDays(d, begin.at)
+		return
+	}
+	end := s.clock()
+	if begin.mayBe(end) && begin.at < end.at-12*hour || end.mayBe(begin) && end.at > begin.at-12*hour {
+		s.failf(`only one of the times says "pm": write am or pm after both, or use 24-hour times`)
+	}
+	d.fromTo(clockTime{at: begin.at}, clockTime{at: end.at})
+}
+
+// twoZones reads the rest of "22:00 +01:00 until 04:00 Europe/Berlin", which is
+// what comes of a rule that borrows one time from a runtime's own window.
+func (s *scanner) twoZones(d *definition, begin micros) {
+	from, err := parseZone(s.field())
+	s.fail(err)
+	s.accept("until")
+	end := s.clock()
+	d.fromTo(clockTime{begin, from}, clockTime{end.at, s.zone()})
+}
+
+// acrossDays reads the end of "Fri 22:00-Mon 06:00".
+func (s *scanner) acrossDays(d *definition, begin micros) {
+	first, ok := d.days.onlyWeekday()
+	if !ok {
+		s.failf(`a window that ends on a weekday must begin on one, as in "Fri 22:00-Mon 06:00"`)
+	}
+	last := s.weekday()
+	s.accept(":")
+	end := micros(last-first)*day + s.clock().at
+	d.times = interval{begin, begin + wrap(end-begin, week)}
+}
+
+func checkBegin(at micros) error {
+	if at == day {
+		return errors.New("24:00 can only be an end: begin at 00:00 on the next day")
+	}
+	return nil
+}
+
+// typedClock is a time of day, and how it was written.
+type typedClock struct {
+	at   micros
+	pm   bool
+	bare bool // 1:00 to 11:59, with neither a leading zero nor am or pm
+}
+
+// mayBe reports whether the other's "pm" may be meant for c too, as it is in
+// "10:00-11:00 PM".
+func (c typedClock) mayBe(other typedClock) bool { return c.bare && other.pm }
+
+var clockSyntax = regexp.MustCompile(`^(?i)(\d\d?)(?::(\d\d)(?::(\d\d))?)?(?: ?([ap])(?:m\b|\.m\b\.?))?`)
+
+func (s *scanner) atClock() bool {
+	if word := s.word(); word != "" {
+		return word == "noon" || word == "midnight"
+	}
+	return s.looksLike("9") && !s.looksLike("9999-99-") && s.ordinalAhead() < 0
+}
+
+func (s *scanner) clock() typedClock {
+	switch {
+	case s.accept("noon"):
+		return typedClock{at: 12 * hour}
+	case s.accept("midnight"):
+		return typedClock{}
+	}
+	m := clockSyntax.FindStringSubmatch(s.rest)
+	if m == nil || m[2] == "" && m[4] == "" || len(m[0]) < len(s.rest) && isDigit(s.rest[len(m[0])]) {
+		s.want("a time such as 22:00 or 10pm")
+		return typedClock{}
+	}
+	s.take(len(m[0]))
+	at, ok := timeOfDay(m[1], m[2], m[3])
+	c := typedClock{at: at, pm: strings.EqualFold(m[4], "p"), bare: m[4] == "" && m[1][0] != '0' && at < 12*hour}
+	if m[4] != "" {
+		ok = ok && hour <= at && at < 13*hour
+		if c.at %= 12 * hour; c.pm {
+			c.at += 12 * hour
+		}
+	}
+	if !ok {
+		s.failf("there is no time %q", m[0])
+	}
+	return c
+}
+
+// timeOfDay takes digits, and reports whether they are from 00:00 to 24:00.
+func timeOfDay(hours, minutes, seconds string) (micros, bool) {
+	h, _ := strconv.Atoi(hours)
+	m, _ := strconv.Atoi(minutes)
+	s, _ := strconv.Atoi(seconds)
+	at := micros(h)*hour + micros(m)*minute + micros(s)*second
+	return at, m < 60 && s < 60 && at <= day
+}
+
+// duration also reads one typed with spaces, such as "1h 30m".
+func (s *scanner) duration() micros {
+	text := s.field()
+	for s.looksLike("9") && !strings.Contains(s.peek(func(c byte) bool { return c != ' ' }), ":") && !isDigit(text[len(text)-1]) {
+		text += s.field()
+	}
+	d, err := parseLength(text)
+	s.fail(err)
+	return d
+}
+
+func parseLength(text string) (micros, error) {
+	d, err := document.ParseDuration(text)
+	switch {
+	case err != nil:
+		return 0, err
+	case d <= 0:
+		return 0, fmt.Errorf("a window that lasts %s is never open", document.Quote(text))
+	case d > 36500*24*time.Hour:
+		return 0, fmt.Errorf("%s is longer than the limit of 36500d", document.Quote(text))
+	}
+	return length(d), nil
+}
+
+func (s *scanner) atInstant() bool { return s.looksLike("9999-99-99T") || s.looksLike("9999-99-99t") }
+
+var instantsSeparator = regexp.MustCompile(` ?\.\. ?| ?- ?(\d{4}-)`)
+
+func (s *scanner) instants() definition {
+	at := instantsSeparator.FindStringSubmatchIndex(s.rest)
+	if at == nil {
+		s.failf(`want two instants joined by "..", not %s`, document.Quote(s.rest))
+		return definition{}
+	}
+	if at[2] >= 0 {
+		at[1] = at[2]
+	}
+	text := s.take(len(s.rest))
+	begin, err := parseInstant(text[:at[0]])
+	s.fail(err)
+	end, err := parseInstant(text[at[1]:])
+	s.fail(err)
+	d, err := between(begin, end)
+	s.fail(err)
+	return d
+}
+
+func parseInstant(text string) (micros, error) {
+	for _, layout := range []string{time.RFC3339, "2006-01-02T15:04Z07:00"} {
+		if t, err := time.Parse(layout, strings.ToUpper(text)); err == nil {
+			return instantUp(t), nil
+		}
+	}
+	return 0, fmt.Errorf("%s is not an instant with its offset, such as 2026-10-10T20:00:00Z", document.Quote(text))
+}
+
+func between(begin, end micros) (definition, error) {
+	switch {
+	case end <= begin:
+		return definition{}, fmt.Errorf("the window ends (%s) before it begins (%s), or as it does",
+			end.time().Format(time.RFC3339), begin.time().Format(time.RFC3339))
+	case begin.time().Year() < 0 || end.time().Year() > 9999:
+		return definition{}, errors.New("the window must lie within the years 0000 to 9999 in UTC")
+	}
+	return definition{form: instantsForm, times: interval{begin, end}}, nil
+}

@@ -1,0 +1,185 @@
+package window
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+	"unicode"
+
+	"github.com/drydock/drydock/internal/document"
+	"github.com/drydock/drydock/internal/label"
+)
+
+const (
+	maxRules = 20_000
+	maxName  = 255
+)
+
+// ParsePolicy reads a policy from JSON; package config reads YAML. It also reads
+// the policies of Kyma's broker and lifecycle-manager as they are. Its error is
+// of type [Problems], and lists every fault.
+func ParsePolicy(data []byte) (*Policy, error) {
+	r := policyReader{policy: &Policy{keyIndex: map[string]int{}}, patterns: map[string]*pattern{}}
+	if err := document.Decode(data, r.read); err != nil {
+		return nil, problemsOf(err)
+	}
+	return r.policy, nil
+}
+
+type policyReader struct {
+	policy   *Policy
+	patterns map[string]*pattern
+	windows  int // how many were read
+}
+
+func (r *policyReader) read(v document.Value) {
+	if !v.Present() {
+		v.Failf("the policy is empty")
+	}
+	p, o := r.policy, v.Object("zone", "deny", "rules", "default", "preferOwnWindow")
+	p.zone, p.preferOwn = readZone(o.Get("zone")), o.Get("preferOwnWindow").Bool()
+	p.deny = r.list(o.Get("deny"))
+	p.fallback = r.fallback(o.Get("default"))
+	rules := o.Get("rules")
+	if rules.Len() > maxRules {
+		rules.Failf("%d rules are more than the limit of %d", rules.Len(), maxRules)
+		return
+	}
+	for item := range rules.List() {
+		p.rules = append(p.rules, r.rule(item))
+	}
+	p.indexKeys()
+	if v.Faults() == 0 {
+		if err := p.checkLoad(); err != nil {
+			v.Failf("%v", err)
+		}
+	}
+}
+
+// list reads one window or several. It returns nil only if the key is missing.
+func (r *policyReader) list(v document.Value) []placed {
+	if !v.Written() {
+		return nil
+	}
+	list := []placed{}
+	if r.windows > maxWindows {
+		return list
+	}
+	if r.windows++; v.Kind() == document.List {
+		r.windows += v.Len() - 1
+	}
+	if r.windows > maxWindows {
+		v.Failf("the policy has more windows and freezes than the limit of %d", maxWindows)
+		return list
+	}
+	for item := range v.OneOrList() {
+		list = append(list, placed{readWindow(item), item.Place()})
+	}
+	return list
+}
+
+func (r *policyReader) allow(v document.Value) *grant {
+	g := &grant{place: v.Place(), allow: r.list(v)}
+	if len(g.allow) == 0 {
+		g.allow = []placed{{Window{}, v.Place()}}
+	}
+	return g
+}
+
+// borrowing returns the grant of Kyma's three keys. With all three, it is a window.
+func borrowing(p partial, place string) *grant {
+	if !p.complete() {
+		return &grant{place: place, partial: p}
+	}
+	d := definition{form: daysForm, days: *p.days}
+	d.fromTo(*p.begin, *p.end)
+	return &grant{place: place, allow: []placed{{d.window(), place}}}
+}
+
+func (r *policyReader) fallback(v document.Value) *grant {
+	if !v.Present() {
+		return nil
+	}
+	if !v.HasOnly(partialKeys...) {
+		return r.allow(v)
+	}
+	o := v.Object(partialKeys...)
+	if (object{begin: o.Get("timeBegin")}).hasInstant() {
+		return r.allow(v)
+	}
+	if p := readPartial(o); !p.empty() {
+		return borrowing(p, v.Place())
+	}
+	return nil
+}
+
+var ruleKeys = append([]string{"name", "match", "allow", "deny", "windows"}, partialKeys...)
+
+func (r *policyReader) rule(v document.Value) rule {
+	if !v.Present() {
+		v.Failf("want a rule, not nothing")
+	}
+	o := v.Object(ruleKeys...)
+	out := rule{name: o.Get("name").Text(), place: v.Place(), match: r.match(o.Get("match")), deny: r.list(o.Get("deny"))}
+	if len(out.name) > maxName || strings.ContainsFunc(out.name, unicode.IsControl) {
+		o.Get("name").Failf("a name has at most %d bytes, and no control characters", maxName)
+	}
+	if windows := o.Get("windows"); windows.Written() && len(out.match) > 1 {
+		windows.Failf(`"windows" with several keys in "match" is ambiguous, since Kyma's lifecycle-manager takes a rule if any key fits: ` +
+			`write "allow" in place of "windows" if all must fit, or one rule for each key if any may`)
+	}
+	allow, p := either(o, "allow", "windows"), readPartial(o)
+	switch {
+	case allow.Written() && !p.empty():
+		allow.Failf(`a rule has either this or "days", "timeBegin" and "timeEnd", not both`)
+	case allow.Written() && !allow.Present():
+		allow.Failf(`want a window or a list of them, not nothing (write "never" for none)`)
+	case allow.Written():
+		out.grant = r.allow(allow)
+	case !p.empty() || out.deny == nil:
+		out.grant = borrowing(p, v.Place())
+	}
+	return out
+}
+
+// match returns the conditions in the order of their keys.
+func (r *policyReader) match(v document.Value) (conditions []condition) {
+	seen := map[string]bool{}
+	for key, value := range v.Entries() {
+		switch canonical := label.Key(key); {
+		case key == "" || len(key) > maxName || strings.ContainsFunc(key, unicode.IsControl):
+			value.Failf("a label's key has 1 to %d bytes, and no control characters", maxName)
+		case seen[canonical]:
+			value.Failf("repeated key %s (keys ignore letter case)", document.Quote(key))
+		case value.Kind() == document.List:
+			value.Failf(`want one pattern, not a list: join alternatives with "|"`)
+		default:
+			if seen[canonical] = true; value.Text() != "" {
+				conditions = append(conditions, condition{key: key, place: value.Place(), pattern: r.pattern(value)})
+			}
+		}
+	}
+	slices.SortFunc(conditions, func(a, b condition) int { return cmp.Compare(a.key, b.key) })
+	return conditions
+}
+
+func (r *policyReader) pattern(v document.Value) *pattern {
+	text := v.Text()
+	if r.patterns[text] == nil {
+		r.patterns[text] = document.As(v, parsePattern)
+	}
+	return r.patterns[text]
+}
+
+func (p *Policy) indexKeys() {
+	for _, r := range p.rules {
+		for i, c := range r.match {
+			index, ok := p.keyIndex[label.Key(c.key)]
+			if !ok {
+				index = len(p.keys)
+				p.keyIndex[label.Key(c.key)], p.keys = index, append(p.keys, c.key)
+			}
+			r.match[i].keyIndex = index
+		}
+	}
+}

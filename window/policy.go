@@ -1,0 +1,196 @@
+package window
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"unicode/utf8"
+
+	"github.com/drydock/drydock/internal/document"
+)
+
+// Policy gives runtimes their windows and freezes, by their labels. It is
+// immutable and safe to share. A nil *Policy is no policy at all.
+//
+// A runtime's freezes are the policy's, those of every rule that matches, and its
+// own. Its windows come from the first of:
+//
+//  1. its own, if the policy prefers them;
+//  2. the first matching rule, passing over rules that have only freezes;
+//  3. the default;
+//  4. its own;
+//  5. "always", if the policy has nothing but freezes. Otherwise it has none.
+type Policy struct {
+	zone      *zone
+	deny      []placed
+	rules     []rule
+	fallback  *grant // the default, or nil
+	preferOwn bool
+
+	keys     []string       // of the labels that rules look at, as first spelt
+	keyIndex map[string]int // into keys, by canonical key
+}
+
+// placed is a window as it was written, and where.
+type placed struct {
+	Window
+	place string
+}
+
+func unplaced(list []placed) []Window {
+	windows := make([]Window, len(list))
+	for i, p := range list {
+		windows[i] = p.Window
+	}
+	return windows
+}
+
+// grant is the windows that a rule or the default gives.
+type grant struct {
+	place   string
+	allow   []placed // nil if it borrows from a runtime's own window
+	partial partial
+}
+
+type rule struct {
+	name, place string
+	match       []condition
+	grant       *grant   // nil if it has only freezes
+	deny        []placed // nil if it has no such key
+}
+
+type condition struct {
+	key, place string
+	keyIndex   int
+	pattern    *pattern
+}
+
+// title is how a schedule names the rule.
+func (r *rule) title() string { return cmp.Or(r.name, r.place) }
+
+// matches takes the labels' values in the order of the policy's keys.
+func (r *rule) matches(values []string) bool {
+	for i := range r.match {
+		if c := &r.match[i]; !c.pattern.matches(values[c.keyIndex]) {
+			return false
+		}
+	}
+	return true
+}
+
+func (p *Policy) home() *zone { return cmp.Or(p.zone, utc) }
+
+func (p *Policy) onlyFreezes() bool {
+	return p.fallback == nil && !slices.ContainsFunc(p.rules, func(r rule) bool { return r.grant != nil })
+}
+
+// PolicySpec is a policy written in Go. In its lists of windows, nil means not
+// given, and an empty list that is not nil means never.
+type PolicySpec struct {
+	// Zone is for windows that name none, runtimes' own too. The default is UTC.
+	Zone string
+	// Deny is freezes for every runtime.
+	Deny []Window
+	// Rules are tried in order.
+	Rules []Rule
+	// Default is the windows of a runtime to which no rule gives any.
+	Default []Window
+	// PreferOwnWindow puts a runtime's own windows before the rules. Freezes still hold.
+	PreferOwnWindow bool
+}
+
+// Rule gives windows, freezes or both to the runtimes that it matches. With
+// neither, it keeps their own windows, and later rules give them none.
+type Rule struct {
+	// Name is shown in explanations, in place of "rules[2]".
+	Name string
+	// Match holds unanchored regular expressions by label, which must all match.
+	// Keys ignore letter case, a missing label is "", and an empty pattern is ignored.
+	Match map[string]string
+	// Allow is the windows, if this is the first matching rule to give any.
+	Allow []Window
+	// Deny is freezes, which hold whatever other rules match.
+	Deny []Window
+}
+
+// NewPolicy checks a spec and returns its policy. Its error is of type [Problems].
+func NewPolicy(spec PolicySpec) (*Policy, error) {
+	j := policyJSON[[]Window]{Zone: spec.Zone, PreferOwnWindow: spec.PreferOwnWindow, Deny: spec.Deny, Default: spec.Default}
+	for i, r := range spec.Rules {
+		for key, pattern := range r.Match {
+			if !utf8.ValidString(key) || !utf8.ValidString(pattern) { // JSON would quietly mend it
+				return nil, Problems{{Severity: SeverityError, Place: document.IndexPlace("rules", i) + ".match", Message: "the text is not valid UTF-8"}}
+			}
+		}
+		j.Rules = append(j.Rules, ruleJSON{Name: r.Name, Match: r.Match, Allow: r.Allow, Deny: r.Deny})
+	}
+	data, err := json.Marshal(j)
+	if err != nil {
+		return nil, fmt.Errorf("encoding the policy: %w", err)
+	}
+	return ParsePolicy(data)
+}
+
+type policyJSON[Default []Window | *partialJSON] struct {
+	Zone            string     `json:"zone,omitempty"`
+	PreferOwnWindow bool       `json:"preferOwnWindow,omitempty"`
+	Deny            []Window   `json:"deny,omitempty"`
+	Rules           []ruleJSON `json:"rules,omitempty"`
+	Default         Default    `json:"default,omitzero"`
+}
+
+type ruleJSON struct {
+	Name  string            `json:"name,omitempty"`
+	Match map[string]string `json:"match,omitempty"`
+	Allow []Window          `json:"allow,omitzero"`
+	partialJSON
+	Deny []Window `json:"deny,omitzero"`
+}
+
+// MarshalJSON writes the policy in a canonical form, so that equal bytes mean
+// equal policies.
+func (p *Policy) MarshalJSON() ([]byte, error) {
+	switch {
+	case p == nil:
+		return []byte("null"), nil
+	case p.fallback == nil:
+		return marshalPolicy[[]Window](p, nil)
+	case p.fallback.allow == nil:
+		return marshalPolicy(p, new(p.fallback.partial.json()))
+	}
+	return marshalPolicy(p, unplaced(p.fallback.allow))
+}
+
+func marshalPolicy[Default []Window | *partialJSON](p *Policy, fallback Default) ([]byte, error) {
+	j := policyJSON[Default]{PreferOwnWindow: p.preferOwn, Deny: unplaced(p.deny), Default: fallback}
+	if p.zone != nil {
+		j.Zone = p.zone.name
+	}
+	for _, r := range p.rules {
+		out := ruleJSON{Name: r.name, Match: map[string]string{}}
+		for _, c := range r.match {
+			out.Match[c.key] = c.pattern.text
+		}
+		if r.deny != nil {
+			out.Deny = unplaced(r.deny)
+		}
+		if r.grant != nil && r.grant.allow != nil {
+			out.Allow = unplaced(r.grant.allow)
+		} else if r.grant != nil {
+			out.partialJSON = r.grant.partial.json()
+		}
+		j.Rules = append(j.Rules, out)
+	}
+	return json.Marshal(j)
+}
+
+// UnmarshalJSON reads a policy as [ParsePolicy] does. It is for filling in a new
+// value: never call it on a policy that is in use.
+func (p *Policy) UnmarshalJSON(data []byte) error {
+	parsed, err := ParsePolicy(data)
+	if err == nil {
+		*p = *parsed
+	}
+	return err
+}
