@@ -42,6 +42,9 @@ type Calculator struct {
 	schedules sync.Map // outcome to *Schedule; never forgotten, as callers compare pointers
 }
 
+// ownWindow is what a schedule names as its rule if it keeps a runtime's windows.
+const ownWindow = "own window"
+
 // verdict is what the rules say about some labels.
 type verdict struct {
 	rule    *rule // the first that gives windows, or nil
@@ -162,7 +165,7 @@ func (c *Calculator) resolve(v verdict, r Runtime) *Schedule {
 	var windows []Window
 	switch hasOwn := len(r.Windows) > 0; {
 	case hasOwn && (p.preferOwn || v.rule == nil && p.fallback == nil):
-		o.title, windows = "own window", r.Windows
+		o.title, windows = ownWindow, r.Windows
 	case v.rule != nil:
 		o.title, o.grant = v.rule.title(), v.rule.grant
 	case p.fallback != nil:

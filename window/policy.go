@@ -79,6 +79,14 @@ func (r *rule) matches(values []string) bool {
 	return true
 }
 
+// Zone names the zone of windows that have none of their own.
+func (p *Policy) Zone() string {
+	if p == nil {
+		return utc.name
+	}
+	return p.home().name
+}
+
 func (p *Policy) home() *zone { return cmp.Or(p.zone, utc) }
 
 func (p *Policy) onlyFreezes() bool {
