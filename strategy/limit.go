@@ -1,0 +1,152 @@
+package strategy
+
+import (
+	"maps"
+	"slices"
+
+	"github.com/drydock/drydock/internal/label"
+)
+
+// limit is one of Pace.Limits.
+type limit struct {
+	label   string
+	amount  Amount
+	buckets map[string]*bucket
+}
+
+// bucket is the items that share one value of a limited label.
+type bucket struct {
+	node[bucket] // under the key of its first gate, if it has any
+	limit        *limit
+	value        string
+	targeted     int
+	busy         int
+	gates        tree[gate] // those that last found this bucket full
+	own          gate       // the gate of this bucket alone
+}
+
+func (b *bucket) room() int  { return b.limit.amount.room(b.targeted) }
+func (b *bucket) full() bool { return b.busy >= b.room() }
+
+// gate is a set of buckets, as a list, and the lanes that have found each of
+// them full. A lane that two limits block by turns comes to rest at the gate of
+// both, so that it is one gate that moves between them and not every lane.
+// The nil gate is the empty set.
+type gate struct {
+	node[gate] // under the key of its first lane, if it has any
+	bucket     *bucket
+	rest       *gate
+	awaits     *bucket // whose gates it is among
+	lanes      tree[lane]
+}
+
+// fullBucket returns a bucket of g that has no room, or nil.
+func (g *gate) fullBucket() *bucket {
+	for ; g != nil; g = g.rest {
+		if g.bucket.full() {
+			return g.bucket
+		}
+	}
+	return nil
+}
+
+// fits reports whether g, which has a bucket of every limit, is that of labels.
+func (g *gate) fits(labels map[string]string) bool {
+	for ; g != nil; g = g.rest {
+		if label.Value(labels, g.bucket.limit.label) != g.bucket.value {
+			return false
+		}
+	}
+	return true
+}
+
+// limiter keeps the buckets, and knows which of them have lanes waiting.
+type limiter struct {
+	limits  []limit
+	joined  map[joint]*gate
+	freed   tree[bucket] // have lanes waiting, and room
+	crowded tree[bucket] // have lanes waiting, and no room
+}
+
+type joint struct {
+	rest   *gate
+	bucket *bucket
+}
+
+func newLimiter(limits map[string]Amount) limiter {
+	l := limiter{joined: map[joint]*gate{}}
+	for _, key := range slices.Sorted(maps.Keys(limits)) {
+		l.limits = append(l.limits, limit{key, limits[key], map[string]*bucket{}})
+	}
+	return l
+}
+
+// bucketsOf returns the buckets that an item with these labels is in.
+func (l *limiter) bucketsOf(labels map[string]string) *gate {
+	var g *gate
+	for i := range l.limits {
+		limit := &l.limits[i]
+		value := label.Value(labels, limit.label)
+		b := limit.buckets[value]
+		if b == nil {
+			b = &bucket{limit: limit, value: value}
+			b.owner, b.own.owner, b.own.bucket, b.own.awaits = b, &b.own, b, b
+			limit.buckets[value] = b
+		}
+		g = l.join(g, b)
+	}
+	return g
+}
+
+// join returns the gate of rest's buckets and b.
+func (l *limiter) join(rest *gate, b *bucket) *gate {
+	if rest == nil {
+		return &b.own
+	}
+	g := l.joined[joint{rest, b}]
+	if g == nil {
+		g = &gate{bucket: b, rest: rest, awaits: b}
+		g.owner = g
+		l.joined[joint{rest, b}] = g
+	}
+	return g
+}
+
+// count adds to the numbers of every bucket of g.
+func (l *limiter) count(g *gate, targeted, busy int) {
+	for ; g != nil; g = g.rest {
+		g.bucket.targeted += targeted
+		g.bucket.busy += busy
+		l.fileBucket(g.bucket)
+	}
+}
+
+// fileGate lets g wait for b, under the key of g's first lane.
+func (l *limiter) fileGate(g *gate, b *bucket) {
+	was := g.awaits
+	g.awaits = b
+	if first := g.lanes.first(); first != nil {
+		b.gates.put(&g.node, first.key)
+	} else {
+		g.leave()
+	}
+	if was != b {
+		l.fileBucket(was)
+	}
+	l.fileBucket(b)
+}
+
+func (l *limiter) fileBucket(b *bucket) {
+	first := b.gates.first()
+	if first == nil {
+		b.leave()
+		return
+	}
+	to := &l.freed
+	if b.full() {
+		to = &l.crowded
+	}
+	if b.in != to || b.key != first.key {
+		to.put(&b.node, first.key)
+	}
+}
