@@ -20,7 +20,11 @@ type entry struct {
 }
 
 func newEntry(w *storage.Write) entry {
-	return entry{data: w.Key + string(w.Value), keySize: len(w.Key), version: w.Version, tag: unique.Make(w.Tag)}
+	var data strings.Builder
+	data.Grow(len(w.Key) + len(w.Value))
+	data.WriteString(w.Key)
+	data.Write(w.Value)
+	return entry{data: data.String(), keySize: len(w.Key), version: w.Version, tag: unique.Make(w.Tag)}
 }
 
 func (e *entry) key() string { return e.data[:e.keySize] }

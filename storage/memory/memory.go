@@ -9,11 +9,11 @@ import (
 	"context"
 	"iter"
 	"slices"
-	"strings"
 	"sync"
 	"unique"
 
 	"github.com/drydock/drydock/storage"
+	"github.com/drydock/drydock/storage/internal/keyrange"
 )
 
 // Store keeps records in memory, in key order. Make one with [New].
@@ -75,37 +75,21 @@ func (s *Store) List(ctx context.Context, q storage.Query) ([]storage.Record, er
 }
 
 func (s *Store) withPrefix(q storage.Query) iter.Seq[*entry] {
-	// No key has the byte 0xff, as UTF-8 does not, and none has NUL.
-	from, to := q.Prefix, q.Prefix+"\xff"
-	switch {
-	case q.After == "":
-	case q.Reverse:
-		to = min(to, q.After)
-	default:
-		from = max(from, q.After+"\x00")
-	}
 	if q.Reverse {
-		return s.records.descend(from, to)
+		return s.records.descend(keyrange.Of(q))
 	}
-	return s.records.ascend(from, to)
+	return s.records.ascend(keyrange.Of(q))
 }
 
 func (s *Store) withKeys(q storage.Query) iter.Seq[*entry] {
-	var (
-		entries []*entry
-		at      position
-	)
-	direction := 1
-	if q.Reverse {
-		direction = -1
-	}
-	for _, key := range q.Keys {
-		if e := s.records.get(key, &at); e != nil && (q.After == "" || strings.Compare(key, q.After) == direction) {
-			entries = append(entries, e)
+	return func(yield func(*entry) bool) {
+		var at position
+		for _, key := range keyrange.Keys(q) {
+			if e := s.records.get(key, &at); e != nil && !yield(e) {
+				return
+			}
 		}
 	}
-	slices.SortFunc(entries, func(a, b *entry) int { return direction * strings.Compare(a.key(), b.key()) })
-	return slices.Values(slices.Compact(entries))
 }
 
 // Count implements [storage.Store].
@@ -148,10 +132,17 @@ func (s *Store) Commit(ctx context.Context, writes ...storage.Write) error {
 	s.found = slices.Grow(s.found[:0], len(writes))[:len(writes)]
 	defer clear(s.found)
 
-	var at position
+	// Writes of one kind tend to be neighbours, as operations are and locks are,
+	// so each kind searches from where the last of its kind was.
+	var replacing, inserting, deleting position
 	for i := range writes {
-		w := &writes[i]
-		e := s.records.get(w.Key, &at)
+		w, at := &writes[i], &replacing
+		if w.Expect == 0 {
+			at = &inserting
+		} else if w.Action == storage.Delete {
+			at = &deleting
+		}
+		e := s.records.get(w.Key, at)
 		if e == nil && w.Expect != 0 || e != nil && e.version != w.Expect {
 			return &storage.ConflictError{Key: w.Key}
 		}
@@ -166,9 +157,9 @@ func (s *Store) Commit(ctx context.Context, writes ...storage.Write) error {
 	for i := range writes {
 		switch w := &writes[i]; {
 		case w.Action == storage.Put && w.Expect == 0:
-			s.records.insert(newEntry(w), &at)
+			s.records.insert(newEntry(w), &inserting)
 		case w.Action == storage.Delete && w.Expect != 0:
-			s.records.delete(w.Key, &at)
+			s.records.delete(w.Key, &deleting)
 		}
 	}
 	return nil

@@ -44,18 +44,12 @@ func (s *Store) List(ctx context.Context, q storage.Query) ([]storage.Record, er
 		args = append(args, arg)
 		query += fmt.Sprintf(format, len(args))
 	}
-	from, to := keyrange.Of(q)
 	if q.Keys == nil {
+		from, to := keyrange.Of(q)
 		add("key >= $%d", []byte(from))
 		add(" AND key < $%d", []byte(to))
 	} else {
-		keys := make([]string, 0, len(q.Keys))
-		for _, key := range q.Keys {
-			if from <= key && key < to {
-				keys = append(keys, key)
-			}
-		}
-		add("key = ANY ($%d)", textArray(keys))
+		add("key = ANY ($%d)", textArray(keyrange.Keys(q)))
 	}
 	if len(q.Tags) > 0 {
 		add(" AND tag = ANY ($%d)", textArray(q.Tags))

@@ -5,7 +5,7 @@ CREATE TABLE {table} (
     value   bytea NOT NULL
 ) WITH (
     -- Room for every row's next version on its own page spares the index.
-    fillfactor = 45,
+    fillfactor = 40,
     -- Values that fit on a page are not worth compressing.
     toast_tuple_target = 8160
 );

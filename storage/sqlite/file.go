@@ -61,7 +61,8 @@ func prepareFile(ctx context.Context, file string, options Options) (err error) 
 	if options.MustExist {
 		mode = "rw"
 	}
-	db, err := sql.Open("sqlite", dsn(file, mode, durable...))
+	// Pages of this size split less often as values grow. Only a new file gets it.
+	db, err := sql.Open("sqlite", dsn(file, mode, append([]string{"page_size(8192)"}, durable...)...))
 	if err != nil {
 		return err
 	}

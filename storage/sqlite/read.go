@@ -24,14 +24,14 @@ func openReaders(file string) (*sql.DB, error) {
 	return db, nil
 }
 
-const selectRecords = "SELECT r.key, r.version, r.tag, r.value FROM records r WHERE "
+const selectRecords = "SELECT r.key, r.version, r.tag, r.value FROM "
 
 // Get implements [storage.Store].
 func (s *Store) Get(ctx context.Context, key string) (storage.Record, error) {
 	if err := (storage.Query{Keys: []string{key}}).Validate(); err != nil {
 		return storage.Record{}, err
 	}
-	records, err := s.records(ctx, selectRecords+"r.key = ?", key)
+	records, err := s.records(ctx, selectRecords+"records r WHERE r.key = ?", key)
 	if err != nil {
 		return storage.Record{}, err
 	}
@@ -46,26 +46,30 @@ func (s *Store) List(ctx context.Context, q storage.Query) ([]storage.Record, er
 	if err := q.Validate(); err != nil {
 		return nil, err
 	}
-	from, to := keyrange.Of(q)
-	query, args := selectRecords+"r.key >= ? AND r.key < ?", []any{from, to}
+	var (
+		query, order string
+		args         []any
+	)
 	if q.Keys != nil {
-		// The plus signs keep the planner from scanning the range instead.
-		query = selectRecords + "+r.key >= ? AND +r.key < ? AND r.key IN (SELECT value FROM json_each(?))"
-		args = append(args, jsonArray(q.Keys))
+		// CROSS JOIN keeps the keys as the outer loop, so nothing needs sorting.
+		query, order = "json_each(?) k CROSS JOIN records r WHERE r.key = k.value", "k.rowid"
+		args = []any{jsonArray(keyrange.Keys(q))}
+	} else {
+		from, to := keyrange.Of(q)
+		query, order, args = "records r WHERE r.key >= ? AND r.key < ?", "r.key", []any{from, to}
+		if q.Reverse {
+			order += " DESC"
+		}
 	}
 	if len(q.Tags) > 0 {
 		query += " AND r.tag IN (SELECT value FROM json_each(?))"
 		args = append(args, jsonArray(q.Tags))
 	}
-	query += " ORDER BY r.key"
-	if q.Reverse {
-		query += " DESC"
-	}
 	if q.Limit == 0 {
 		q.Limit = -1
 	}
 	// SQLite compiles a statement again for each bare parameter of a LIMIT.
-	return s.records(ctx, query+" LIMIT ? + 0 OFFSET ? + 0", append(args, q.Limit, q.Offset)...)
+	return s.records(ctx, selectRecords+query+" ORDER BY "+order+" LIMIT ? + 0 OFFSET ? + 0", append(args, q.Limit, q.Offset)...)
 }
 
 // jsonArray carries any number of strings in one parameter, so that one

@@ -5,6 +5,7 @@ import (
 	"database/sql/driver"
 	"errors"
 	"io"
+	"strings"
 
 	modernc "modernc.org/sqlite"
 
@@ -19,17 +20,25 @@ const (
 	commit
 	rollback
 	insertRecord
+	insertBatch
 	updateRecord
 	deleteRecord
 	selectVersion
 	statementCount
 )
 
+// batchSize is how many new records go into one statement. Updates and deletes
+// gain nothing from batches, as SQLite puts those through a temporary table.
+const batchSize = 16
+
+const insertSQL = "INSERT OR IGNORE INTO records (version, tag, value, key) VALUES (?, ?, ?, ?)"
+
 var statementSQL = [statementCount]string{
 	begin:         "BEGIN IMMEDIATE",
 	commit:        "COMMIT",
 	rollback:      "ROLLBACK",
-	insertRecord:  "INSERT OR IGNORE INTO records (version, tag, value, key) VALUES (?, ?, ?, ?)",
+	insertRecord:  insertSQL,
+	insertBatch:   insertSQL + strings.Repeat(", (?, ?, ?, ?)", batchSize-1),
 	updateRecord:  "UPDATE records SET version = ?, tag = ?, value = ? WHERE key = ? AND version = ?",
 	deleteRecord:  "DELETE FROM records WHERE key = ? AND version = ?",
 	selectVersion: "SELECT version FROM records WHERE key = ?",
@@ -74,62 +83,109 @@ func (w *writer) close() (err error) {
 	return errors.Join(err, w.conn.Close())
 }
 
-func (w *writer) commit(ctx context.Context, writes []storage.Write) (err error) {
-	if err := whileBusy(ctx, func() error { _, err := w.exec(begin); return err }); err != nil {
+// errInBatch is a conflict on a record that a batch cannot name.
+var errInBatch = errors.New("a record of a batch exists")
+
+func (w *writer) commit(ctx context.Context, writes []storage.Write) error {
+	err := w.transact(ctx, func() error { return w.applyInBatches(ctx, writes) })
+	if errors.Is(err, errInBatch) {
+		return w.transact(ctx, func() error { return w.applyEach(ctx, writes) })
+	}
+	return err
+}
+
+func (w *writer) transact(ctx context.Context, apply func() error) error {
+	err := whileBusy(ctx, func() error { _, err := w.exec(begin); return err })
+	if err != nil {
 		return err
 	}
-	defer func() {
-		if err != nil {
-			// This fails where SQLite has rolled back by itself, as on a full disk.
-			_, _ = w.exec(rollback)
+	if err = apply(); err == nil {
+		_, err = w.exec(commit)
+	}
+	if err != nil {
+		// This fails where SQLite has rolled back by itself, as on a full disk.
+		_, _ = w.exec(rollback)
+	}
+	return err
+}
+
+func (w *writer) applyInBatches(ctx context.Context, writes []storage.Write) error {
+	batch := make([]storage.Write, 0, batchSize)
+	args := make([]driver.Value, 0, 4*batchSize)
+	for i, write := range writes {
+		if write.Action != storage.Put || write.Expect != 0 {
+			if err := w.applyEach(ctx, writes[i:i+1]); err != nil {
+				return err
+			}
+			continue
 		}
-	}()
+		if batch = append(batch, write); len(batch) < batchSize {
+			continue
+		}
+		for _, put := range batch {
+			args = append(args, int64(put.Version), put.Tag, blob(put.Value), put.Key)
+		}
+		switch inserted, err := w.exec(insertBatch, args...); {
+		case err != nil:
+			return err
+		case inserted < batchSize:
+			return errInBatch
+		}
+		batch, args = batch[:0], args[:0]
+	}
+	return w.applyEach(ctx, batch)
+}
+
+func (w *writer) applyEach(ctx context.Context, writes []storage.Write) error {
 	for i := range writes {
 		if err := ctx.Err(); err != nil {
 			return err
 		}
-		expected, err := w.apply(&writes[i])
-		if err != nil {
+		switch expected, err := w.apply(&writes[i]); {
+		case err != nil:
 			return err
-		}
-		if !expected {
+		case !expected:
 			return &storage.ConflictError{Key: writes[i].Key}
 		}
 	}
-	_, err = w.exec(commit)
-	return err
+	return nil
 }
 
 // apply does one write if its record is as expected, and reports whether it was.
-func (w *writer) apply(write *storage.Write) (bool, error) {
-	value := write.Value
-	if value == nil { // the driver would make it NULL
-		value = []byte{}
-	}
+func (w *writer) apply(write *storage.Write) (expected bool, err error) {
+	var changed int64
 	switch {
 	case write.Action == storage.Put && write.Expect == 0:
-		return w.exec(insertRecord, int64(write.Version), write.Tag, value, write.Key)
+		changed, err = w.exec(insertRecord, int64(write.Version), write.Tag, blob(write.Value), write.Key)
 	case write.Action == storage.Put:
-		return w.exec(updateRecord, int64(write.Version), write.Tag, value, write.Key, int64(write.Expect))
+		changed, err = w.exec(updateRecord, int64(write.Version), write.Tag, blob(write.Value), write.Key, int64(write.Expect))
 	case write.Action == storage.Delete && write.Expect != 0:
-		return w.exec(deleteRecord, write.Key, int64(write.Expect))
+		changed, err = w.exec(deleteRecord, write.Key, int64(write.Expect))
 	default:
 		version, err := w.version(write.Key)
 		return version == write.Expect, err
 	}
+	return changed == 1, err
 }
 
-// exec runs a statement and reports whether it changed a row. It passes no
+// blob keeps the driver from making NULL of a nil value.
+func blob(value []byte) []byte {
+	if value == nil {
+		return []byte{}
+	}
+	return value
+}
+
+// exec runs a statement and returns how many rows it changed. It passes no
 // context, as the driver starts a goroutine for each statement that has one,
 // and may then report a cancellation for a statement that took effect.
-func (w *writer) exec(s statement, args ...driver.Value) (bool, error) {
+func (w *writer) exec(s statement, args ...driver.Value) (int64, error) {
 	result, err := w.statements[s].(driver.StmtExecContext).ExecContext(context.Background(), w.bind(args...))
 	clear(w.args)
 	if err != nil {
-		return false, err
+		return 0, err
 	}
-	n, err := result.RowsAffected()
-	return n > 0, err
+	return result.RowsAffected()
 }
 
 func (w *writer) version(key string) (storage.Version, error) {

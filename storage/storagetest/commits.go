@@ -79,6 +79,15 @@ func testAtomicity(s subject) {
 			s.wantOnly(before...)
 		}
 	}
+	// A store may take another path for many writes of one kind.
+	many := make([]storage.Write, 100)
+	for i := range many {
+		many[i] = create(fmt.Sprintf("%c%d", 'a'+i%26, i))
+	}
+	for _, at := range []int{0, 37, len(many)} {
+		s.wantConflict(slices.Insert(slices.Clone(many), at, create("m")), "m")
+		s.wantOnly(before...)
+	}
 	s.commit(good...)
 	s.wantOnly(before[0], good[0], before[3], good[2], before[4], before[5])
 }

@@ -143,7 +143,7 @@ func testSnapshots(s subject) {
 
 func (s subject) findToken(q storage.Query, holders int) (records []storage.Record, at int, err error) {
 	if records, err = s.store.List(s.Context(), q); err != nil {
-		return nil, 0, fmt.Errorf("List: %w", err)
+		return nil, 0, fmt.Errorf("listing the records: %w", err)
 	}
 	isToken := func(r storage.Record) bool { return r.Tag == "token" }
 	at = slices.IndexFunc(records, isToken)

@@ -1,8 +1,9 @@
-// Package keyrange turns a query's prefix and After into bounds that a SQL
-// index can use.
+// Package keyrange works out which keys a query can select, in the forms that an
+// ordered index can use.
 package keyrange
 
 import (
+	"slices"
 	"strings"
 	"unicode/utf8"
 
@@ -25,6 +26,18 @@ func Of(q storage.Query) (from, to string) {
 		from = max(from, q.After+"\x01")
 	}
 	return from, to
+}
+
+// Keys returns those of a valid query's Keys that its After allows, each once,
+// in the order of the listing.
+func Keys(q storage.Query) []string {
+	from, to := Of(q)
+	keys := slices.DeleteFunc(slices.Clone(q.Keys), func(key string) bool { return key < from || key >= to })
+	slices.Sort(keys)
+	if q.Reverse {
+		slices.Reverse(keys)
+	}
+	return slices.Compact(keys)
 }
 
 // past returns the least text above all the keys with the prefix. UTF-8 sorts

@@ -23,7 +23,10 @@ const (
 )
 
 var (
+	// An operation's value changes and grows with its state.
 	operationValue = []byte(strings.Repeat(`{"runtime":"eu-1"}, `, 10))
+	startedValue   = fmt.Appendf(nil, `%s"started":"2027-03-06T01:00:00Z"`, operationValue)
+	endedValue     = fmt.Appendf(nil, `%s,"ended":"2027-03-06T01:20:00Z"`, startedValue)
 	eventsValue    = []byte(strings.Repeat(`{"type":"started","runtime":"runtime-0000001"},`, 2*parallel))
 	shortValue     = []byte(`{"format":1,"orchestration":"upgrade-2027"}`)
 )
@@ -160,14 +163,14 @@ func (r *rollout) drive() {
 	for next, round := 0, 0; next < len(r.operations) || len(running) > 0; round++ {
 		for j, lock := range running {
 			i := next - len(running) + j
-			r.put(r.operations[i], r.versions[i], "succeeded", operationValue)
+			r.put(r.operations[i], r.versions[i], "succeeded", endedValue)
 			r.writes = append(r.writes, storage.Write{Action: storage.Delete, Key: r.locks[i], Expect: lock})
 		}
 		running = running[:0]
 		end := min(next+parallel, len(r.operations))
 		r.list(storage.Query{Keys: slices.Clip(r.locks[next:end])}, 0)
 		for ; next < end; next++ {
-			r.versions[next] = r.put(r.operations[next], r.versions[next], "in progress", operationValue)
+			r.versions[next] = r.put(r.operations[next], r.versions[next], "in progress", startedValue)
 			running = append(running, r.put(r.locks[next], 0, "", shortValue))
 		}
 		r.put(fmt.Sprintf("events\x1f%010d", round), 0, "", eventsValue)
