@@ -1,0 +1,19 @@
+// Package config reads policies, rollouts and fleets from files, as people and
+// spreadsheets save them.
+//
+// Each kind has a Load function for a path, and a Read function for text from
+// elsewhere, such as a ConfigMap that a controller has fetched. A program that
+// runs for long gives its manager [FollowPolicy] and [FollowFleet], which read
+// a file again when it has changed.
+//
+// Policies and rollouts are YAML or JSON. A fleet is a table (CSV or TSV), a
+// YAML or JSON list, or JSON Lines. Keys ignore letter case, and values stay as
+// typed, so "version: 1.10" is 1.10 and "country: NO" is NO.
+//
+// Whatever does not show on a screen makes no difference: UTF-16 or
+// Windows-1252, line ends, no-break spaces, accents stored apart from their
+// letters. Whatever could be read in two ways is refused, with an [Error] that
+// lists every fault:
+//
+//	policy.yaml:14: rules[2].allow: unknown day "Satruday" (did you mean "Sat"?)
+package config

@@ -1,0 +1,248 @@
+package config
+
+import (
+	"bytes"
+	"encoding/csv"
+	"errors"
+	"fmt"
+	"io"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/drydock/drydock/internal/document"
+)
+
+// table reads the rows of CSV or TSV.
+type table struct {
+	*fleetBuilder
+	names  []string // the header, trimmed
+	fields []field
+	named  int // the cells that a row needs to reach the last column with a name
+	id     int
+	inUse  fieldSet
+	// The first row's, which any row that is wider than the header must match.
+	width, widthLine int
+}
+
+func readTable(b *fleetBuilder, text []byte) {
+	h, err := findHeader(text)
+	if err != nil {
+		b.fail(err)
+		return
+	}
+	body, err := tightenQuotes(text[h.offset:], h.separator, h.line)
+	if err != nil {
+		b.fail(err)
+		return
+	}
+	// Growing step by step would need the fleet's memory twice. The cap is for
+	// files of empty lines.
+	rows := min(bytes.Count(body, []byte{'\n'}), len(body)/8, 2_000_000)
+	b.fleet, b.lines = slices.Grow(b.fleet, rows), make(map[string]int32, rows)
+
+	t, r := table{fleetBuilder: b, inUse: fieldSet{}}, newCSVReader(body, h.separator)
+	for !b.givenUp() {
+		cells, err := r.Read()
+		if errors.Is(err, io.EOF) {
+			return
+		} else if err != nil {
+			b.fail(err)
+			return
+		}
+		line, _ := r.FieldPos(0)
+		if line += h.line - 1; t.names != nil {
+			t.row(cells, line)
+		} else if t.header(cells, line); len(b.faults) > 0 {
+			return
+		}
+	}
+}
+
+// newCSVReader reads text that [tightenQuotes] has passed, so the only quotes
+// left for LazyQuotes are those inside a cell, as in 19" rack.
+func newCSVReader(text []byte, separator byte) *csv.Reader {
+	r := csv.NewReader(bytes.NewReader(text))
+	r.Comma, r.FieldsPerRecord, r.LazyQuotes, r.ReuseRecord = rune(separator), -1, true, true
+	return r
+}
+
+func (t *table) header(cells []string, line int) {
+	for i, cell := range cells {
+		name := trim(cell)
+		f := t.field(name)
+		if t.names, t.fields = append(t.names, name), append(t.fields, f); name == "" {
+			continue
+		}
+		if t.named = i + 1; f.role == idRole {
+			t.id = i
+		}
+		if err := t.inUse.add(f, name); err != nil && !t.givenUp() {
+			t.failf(line, document.KeyPlace("", name), "%v", err)
+		}
+	}
+}
+
+func (t *table) row(cells []string, line int) {
+	for i := range cells {
+		cells[i] = trim(cells[i])
+	}
+	isRepeatedHeader := len(cells) >= t.named && slices.EqualFunc(cells[:t.named], t.names[:t.named], strings.EqualFold)
+	if filled(cells) == 0 || isRepeatedHeader || !t.fits(cells, line) {
+		return
+	}
+	if cause := doubtID(cells[t.id]); cause != "" {
+		t.failf(line, "", "the id %s %s", document.Quote(cells[t.id]), cause)
+		return
+	}
+	for i, cell := range cells[:t.named] {
+		var err error
+		if t.fields[i].role == labelsRole {
+			err = t.setPairs(cell)
+		} else {
+			err = t.set(t.fields[i], cell)
+		}
+		if err != nil {
+			t.failf(line, document.KeyPlace("", t.names[i]), "%v", err)
+		}
+	}
+	t.finish(line)
+}
+
+// fits refuses a row whose cells may have slipped into other columns.
+func (t *table) fits(cells []string, line int) bool {
+	const slipped = "the row has %d cells and the header has %d; put a value that has the separator in double quotes"
+	if len(cells) < t.named {
+		t.failf(line, "", "the row has only %d of the header's %d cells; give it a separator for each empty one", len(cells), t.named)
+		return false
+	}
+	for i, cell := range cells {
+		switch {
+		case cell == "":
+		case i >= len(t.names):
+			t.failf(line, "", slipped, len(cells), len(t.names))
+			return false
+		case t.names[i] == "":
+			t.failf(line, "", "%s is in column %d, which has no name in the header", document.Quote(cell), i+1)
+			return false
+		}
+	}
+	switch width := len(cells); {
+	case t.width == 0:
+		t.width, t.widthLine = width, line
+	case width > t.width && width > len(t.names):
+		t.failf(line, "", slipped, width, len(t.names))
+		return false
+	case width < t.width && t.width > len(t.names):
+		t.failf(t.widthLine, "", slipped, t.width, len(t.names))
+		t.width = width
+	}
+	return true
+}
+
+var (
+	spreadsheetError = regexp.MustCompile(`^#(N/A|REF!|VALUE!|NAME\?|DIV/0!|NUM!|NULL!|#+)$`)
+	roundedNumber    = regexp.MustCompile(`^\d([.,]\d+)?E\+\d\d$`)
+	totalRow         = regexp.MustCompile(`(?i)^(grand |sub)?totals?(:.*)?$`)
+)
+
+// doubtID says why a cell is more likely something else than a runtime's ID.
+func doubtID(id string) string {
+	switch {
+	case id == "" || len(id) > maxNameSize:
+	case strings.HasPrefix(id, "# "):
+		return "looks like a comment, and a table has none below its header; remove the row"
+	case id[0] == '#' && spreadsheetError.MatchString(id):
+		return "is a spreadsheet's error"
+	case strings.Contains(id, "E+") && roundedNumber.MatchString(id):
+		return "is a number that a spreadsheet has rounded; format the column as text and export it again"
+	case strings.IndexByte("gGsStT", id[0]) >= 0 && totalRow.MatchString(id):
+		return "looks like a row of totals; remove the row"
+	}
+	return ""
+}
+
+// setPairs reads a cell of labels as kubectl shows them: "plan=trial,region=eu".
+func (t *table) setPairs(cell string) error {
+	seen := fieldSet{}
+	for pair := range strings.FieldsFuncSeq(cell, func(r rune) bool { return r == ',' || r == ';' }) {
+		key, value, ok := strings.Cut(pair, "=")
+		if !ok {
+			return fmt.Errorf("want labels such as plan=trial,region=eu, not %s", document.Quote(cell))
+		}
+		f := t.field(labelPrefix + key)
+		if column, ok := t.inUse[f.identity]; ok {
+			seen[f.identity] = column
+		}
+		if err := errors.Join(seen.add(f, trim(key)), t.set(f, value)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func filled(cells []string) (n int) {
+	for _, cell := range cells {
+		if trim(cell) != "" {
+			n++
+		}
+	}
+	return n
+}
+
+// tightenQuotes drops the spaces around quoted cells, in place, and refuses
+// quotes that do not pair up. encoding/csv can drop only leading spaces, and
+// takes the tabs between empty cells with them.
+func tightenQuotes(text []byte, separator byte, firstLine int) ([]byte, error) {
+	const maxCells = 1 << 16
+	out, line, cells := text[:0], firstLine, 0
+	isPadding := func(c byte) bool { return (c == ' ' || c == '\t') && c != separator }
+	endsCell := func(i int) bool { return i == len(text) || text[i] == separator || text[i] == '\n' }
+	for i := 0; i < len(text); i++ {
+		for i < len(text) && isPadding(text[i]) {
+			i++
+		}
+		start := i
+		quoted := i < len(text) && text[i] == '"'
+		if quoted {
+			if i = closingQuote(text, i); i < 0 {
+				return nil, faultf(line, "a cell opens a double quote that is never closed")
+			}
+		}
+		for !quoted && !endsCell(i) {
+			i++
+		}
+		lines := 0
+		if quoted {
+			lines = bytes.Count(text[start:i], []byte{'\n'})
+		}
+		out = append(out, text[start:i]...)
+		for i < len(text) && isPadding(text[i]) {
+			i++
+		}
+		if !endsCell(i) {
+			return nil, faultf(line, `a quoted cell goes on after its closing quote; close every quote, and write one inside a cell as ""`)
+		}
+		if line, cells = line+lines, cells+1; cells > maxCells {
+			return nil, faultf(line, "the row has more cells than the limit of %d", maxCells)
+		}
+		if i < len(text) {
+			if out = append(out, text[i]); text[i] == '\n' {
+				line, cells = line+1, 0
+			}
+		}
+	}
+	return out, nil
+}
+
+// closingQuote returns the end of the quoted cell that begins at i, or -1.
+func closingQuote(text []byte, i int) int {
+	for i < len(text) && text[i] == '"' {
+		n := bytes.IndexByte(text[i+1:], '"')
+		if n < 0 {
+			return -1
+		}
+		i += n + 2
+	}
+	return i
+}
