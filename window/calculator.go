@@ -95,10 +95,10 @@ func (c *Calculator) Schedule(r Runtime) *Schedule {
 	v, ok := c.verdicts.get(labels)
 	if !ok {
 		v = c.policy.judge(r.Labels)
-		c.verdicts.put(labels, v)
+		c.verdicts.put(labels, v, 8*len(v.freezes))
 	}
 	s = c.resolve(v, r)
-	c.inputs.put(input, s)
+	c.inputs.put(input, s, 0)
 	return s
 }
 
@@ -224,12 +224,12 @@ func (m *memo[V]) get(key []byte) (V, bool) {
 	return v, ok
 }
 
-func (m *memo[V]) put(key []byte, v V) {
+func (m *memo[V]) put(key []byte, v V, size int) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	if m.results == nil || m.size > maxMemoSize {
 		m.results, m.size = map[string]V{}, 0
 	}
 	m.results[string(key)] = v
-	m.size += len(key) + 64
+	m.size += len(key) + size + 64
 }

@@ -69,6 +69,17 @@ func (list intervals) add(next interval) intervals {
 	return append(list, next)
 }
 
+// addShifted adds the parts of more that lie in bounds once they are shifted.
+func (list intervals) addShifted(more intervals, shift micros, bounds interval) intervals {
+	for _, i := range more.after(bounds.begin - shift) {
+		if i.begin+shift >= bounds.end {
+			break
+		}
+		list = list.add(interval{i.begin + shift, i.end + shift}.within(bounds))
+	}
+	return list
+}
+
 // within returns the part of i that lies in bounds, which may be empty.
 func (i interval) within(bounds interval) interval {
 	return interval{max(i.begin, bounds.begin), min(i.end, bounds.end)}

@@ -189,13 +189,12 @@ func timeOfDay(hours, minutes, seconds string) (micros, bool) {
 	return at, m < 60 && s < 60 && at <= day
 }
 
+var durationSyntax = regexp.MustCompile(`^[+-]?(?:[^ +-]*\pL \d)*[^ +-]*`)
+
 // duration also reads one typed with spaces, such as "1h 30m".
 func (s *scanner) duration() micros {
-	text := s.field()
-	for s.looksLike("9") && !strings.Contains(s.peek(func(c byte) bool { return c != ' ' }), ":") && !isDigit(text[len(text)-1]) {
-		text += s.field()
-	}
-	d, err := parseLength(text)
+	text := durationSyntax.FindString(s.rest)
+	d, err := parseLength(strings.ReplaceAll(s.take(len(text)), " ", ""))
 	s.fail(err)
 	return d
 }

@@ -13,6 +13,8 @@ import (
 const (
 	maxRules = 20_000
 	maxName  = 255
+	// maxPatternsSize bounds the time and memory that compiling takes.
+	maxPatternsSize = 8 << 20
 )
 
 // ParsePolicy reads a policy from JSON; package config reads YAML. It also reads
@@ -29,7 +31,9 @@ func ParsePolicy(data []byte) (*Policy, error) {
 type policyReader struct {
 	policy   *Policy
 	patterns map[string]*pattern
-	windows  int // how many were read
+
+	// What was read so far, for the limits.
+	windows, patternsSize int
 }
 
 func (r *policyReader) read(v document.Value) {
@@ -79,7 +83,10 @@ func (r *policyReader) list(v document.Value) []placed {
 }
 
 func (r *policyReader) allow(v document.Value) *grant {
-	g := &grant{place: v.Place(), allow: r.list(v)}
+	if !v.Present() {
+		v.Failf(`want a window or a list of them, not nothing (write "never" for none)`)
+	}
+	g := &grant{allow: r.list(v)}
 	if len(g.allow) == 0 {
 		g.allow = []placed{{Window{}, v.Place()}}
 	}
@@ -89,15 +96,15 @@ func (r *policyReader) allow(v document.Value) *grant {
 // borrowing returns the grant of Kyma's three keys. With all three, it is a window.
 func borrowing(p partial, place string) *grant {
 	if !p.complete() {
-		return &grant{place: place, partial: p}
+		return &grant{partial: p}
 	}
 	d := definition{form: daysForm, days: *p.days}
 	d.fromTo(*p.begin, *p.end)
-	return &grant{place: place, allow: []placed{{d.window(), place}}}
+	return &grant{allow: []placed{{d.window(), place}}}
 }
 
 func (r *policyReader) fallback(v document.Value) *grant {
-	if !v.Present() {
+	if !v.Written() {
 		return nil
 	}
 	if !v.HasOnly(partialKeys...) {
@@ -132,8 +139,6 @@ func (r *policyReader) rule(v document.Value) rule {
 	switch {
 	case allow.Written() && !p.empty():
 		allow.Failf(`a rule has either this or "days", "timeBegin" and "timeEnd", not both`)
-	case allow.Written() && !allow.Present():
-		allow.Failf(`want a window or a list of them, not nothing (write "never" for none)`)
 	case allow.Written():
 		out.grant = r.allow(allow)
 	case !p.empty() || out.deny == nil:
@@ -165,10 +170,17 @@ func (r *policyReader) match(v document.Value) (conditions []condition) {
 
 func (r *policyReader) pattern(v document.Value) *pattern {
 	text := v.Text()
-	if r.patterns[text] == nil {
-		r.patterns[text] = document.As(v, parsePattern)
+	if p := r.patterns[text]; p != nil || r.patternsSize > maxPatternsSize {
+		return p
 	}
-	return r.patterns[text]
+	p := document.As(v, parsePattern)
+	if r.patternsSize += len(text); p != nil {
+		r.patterns[text], r.patternsSize = p, r.patternsSize+p.size
+	}
+	if r.patternsSize > maxPatternsSize {
+		v.Failf("the policy's patterns, with their repeats written out, are larger than the limit of %d MiB", maxPatternsSize>>20)
+	}
+	return p
 }
 
 func (p *Policy) indexKeys() {

@@ -19,6 +19,7 @@ type pattern struct {
 	text     string
 	literals []literal      // it matches what any of them does
 	regexp   *regexp.Regexp // if it has no literals
+	size     int            // in bytes, roughly
 }
 
 type literal struct {
@@ -40,7 +41,11 @@ func parsePattern(text string) (*pattern, error) {
 	if err == nil {
 		// A short pattern may not stand for many literals, or memory would explode.
 		if p.literals = literalsOf(tree, min(len(text), maxLiterals)); p.literals == nil {
+			p.size = 16 * expandedSize(tree)
 			p.regexp, err = regexp.Compile(text)
+		}
+		for _, l := range p.literals {
+			p.size += len(l.text) + 8
 		}
 	}
 	if fault, ok := errors.AsType[*syntax.Error](err); ok {
@@ -51,6 +56,15 @@ func parsePattern(text string) (*pattern, error) {
 		return nil, fmt.Errorf("%s is not a regular expression: %s%s", document.Quote(text), fault.Code, hint)
 	}
 	return p, err
+}
+
+// expandedSize counts a regular expression's parts, with repeats written out.
+func expandedSize(re *syntax.Regexp) int {
+	size := 1 + len(re.Rune)/4
+	for _, sub := range re.Sub {
+		size += expandedSize(sub) * max(re.Min, re.Max, 1)
+	}
+	return size
 }
 
 // literalsOf lists what a regular expression matches, or returns nil if that

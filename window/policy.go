@@ -48,7 +48,6 @@ func unplaced(list []placed) []Window {
 
 // grant is the windows that a rule or the default gives.
 type grant struct {
-	place   string
 	allow   []placed // nil if it borrows from a runtime's own window
 	partial partial
 }

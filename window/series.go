@@ -86,15 +86,9 @@ func (d *definition) appendSlots(slots []interval) []interval {
 }
 
 // within returns the times in bounds at which any of the windows holds.
-func (u *union) within(bounds interval) (list intervals) {
-	for _, i := range u.fixed.after(bounds.begin) {
-		if i.begin >= bounds.end {
-			break
-		}
-		list = append(list, i.within(bounds))
-	}
+func (u *union) within(bounds interval) intervals {
 	e := expansion{bounds: bounds, freeze: u.freeze}
-	return list.plus(e.all(u.series))
+	return intervals(nil).addShifted(u.fixed, 0, bounds).plus(e.all(u.series))
 }
 
 // expansion turns series into the instants that they cover within bounds.
@@ -128,8 +122,8 @@ func (e *expansion) one(s *series) (list intervals) {
 			list = list.add(interval{e.clock.first(from.midnight()), e.clock.end((to + 1).midnight(), e.freeze)}.within(e.bounds))
 			return
 		}
-		if len(s.merged) > 1 {
-			list = slices.Grow(list, len(s.merged)*int(to-from+1))
+		if list == nil {
+			list = make(intervals, 0, len(s.merged)*s.days.count(first, last))
 		}
 		for d := from; d <= to; d++ {
 			list = e.appendDay(list, s, d)
@@ -170,10 +164,7 @@ func (e *expansion) appendDay(list intervals, s *series, d date) intervals {
 		readings.end = midnight + s.reach()
 	}
 	if offset, ok := e.clock.steady(readings); ok && s.endZone == nil {
-		for _, slot := range s.merged {
-			list = list.add(interval{midnight - offset + slot.begin, midnight - offset + slot.end}.within(e.bounds))
-		}
-		return list
+		return list.addShifted(s.merged, midnight-offset, e.bounds)
 	}
 	if e.clock.skips(d) {
 		return list

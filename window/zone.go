@@ -103,7 +103,7 @@ func spellZoneWord(word string) string {
 }
 
 var irregularZoneWords = strings.Fields(`au es of ACT BajaNorte BajaSur CDT CHAT ComodRivadavia CST DeNoronha
-	DumontDUrville EasterIsland EDT EST GB GMT LHI McMurdo MDT MST NSW NZ PDT PRC PST ROC ROK SU UCT US UTC`)
+	DumontDUrville EasterIsland EDT EST GB GMT IN LHI McMurdo MDT MST NSW NZ PDT PRC PST ROC ROK SU UCT US UTC`)
 
 func suggestZone(key string) string {
 	key = strings.ReplaceAll(key, " ", "_")
