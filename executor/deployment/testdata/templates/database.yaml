@@ -1,0 +1,5 @@
+resources:
+  - name: data
+    type: Volume
+    properties:
+      gigabytes: {{ .size }}

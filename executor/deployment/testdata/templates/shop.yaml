@@ -1,0 +1,11 @@
+resources:
+  - name: orders
+    template: database.yaml
+    properties:
+      size: {{ get . "size" 10 }}
+{{- range .services }}
+  - name: {{ . }}
+    type: Service
+    properties:
+      image: {{ . }}:{{ $.version }}
+{{- end }}
