@@ -91,7 +91,7 @@ func (s *scanner) times(d *definition) {
 		return
 	}
 	if !s.accept("-", "to", "until") {
-		s.want(`an end, as in "22:00-04:00" or "22:00 for 6h",`)
+		s.want(`an end or a length ("22:00-04:00", "22:00 for 6h")`)
 	}
 	if s.atWeekday() {
 		s.acrossDays(d, begin.at)
@@ -246,8 +246,10 @@ func parseInstant(text string) (micros, error) {
 
 func between(begin, end micros) (definition, error) {
 	switch {
-	case end <= begin:
-		return definition{}, fmt.Errorf("the window ends (%s) before it begins (%s), or as it does",
+	case end == begin:
+		return definition{}, errors.New("the window ends as it begins, so it is never open")
+	case end < begin:
+		return definition{}, fmt.Errorf("the window ends (%s) before it begins (%s)",
 			end.time().Format(time.RFC3339), begin.time().Format(time.RFC3339))
 	case begin.time().Year() < 0 || end.time().Year() > 9999:
 		return definition{}, errors.New("the window must lie within the years 0000 to 9999 in UTC")

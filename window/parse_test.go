@@ -85,7 +85,7 @@ var refused = map[string]string{
 	" \t":                          "empty",
 	"Europe/Berlin":                "alone is not a window",
 	"+02:00":                       "alone is not a window",
-	"Satruday 22:00-04:00":         `unknown day "Satruday" (did you mean "Sat"?)`,
+	"Saturdy 22:00-04:00":         `unknown day "Saturdy" (did you mean "Sat"?)`,
 	"Mon-Fry":                      `did you mean "Fri"`,
 	"Decmber 25":                   `did you mean "Dec"`,
 	"allways":                      `did you mean "always"`,
@@ -155,7 +155,7 @@ var refused = map[string]string{
 
 	"2026-10-10T20:00:00Z":                            "two instants",
 	"2026-10-10T20:00:00..2026-10-11T00:00:00":        "with its offset",
-	"2026-10-11T00:00:00Z..2026-10-11T00:00:00Z":      "before it begins",
+	"2026-10-11T00:00:00Z..2026-10-11T00:00:00Z":      "ends as it begins",
 	"2026-10-11T00:00:00Z..9999-12-31T23:00:00-05:00": "0000 to 9999",
 	"Sat" + strings.Repeat(",Sat", 300):               "limit of 1024 bytes",
 }

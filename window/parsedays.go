@@ -144,7 +144,7 @@ func (s *scanner) dayNumber() int {
 	ahead := *s
 	n := ahead.number()
 	if n < 1 || ahead.looksLike(":") {
-		s.want("a day of the month, from 1,")
+		s.want("a day of the month (1 to 31)")
 		return 1
 	}
 	*s = ahead

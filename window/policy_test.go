@@ -88,12 +88,23 @@ func TestKymasRulesBorrowFromTheRuntimesOwnWindow(t *testing.T) {
 	}
 }
 
+func TestAPolicyOfKymasLifecycleManagerLoadsUnchanged(t *testing.T) {
+	p := policy(t, `{"rules": [
+		{"match": {"plan": "demo"}, "windows": [{"days": ["Tue", "Thu"], "begin": "03:00:00+00:00", "end": "03:00:00+00:00"}]},
+		{"match": {"region": "north|south"}, "windows": [{"begin": "2026-07-04T18:00:00Z", "end": "2026-07-05T00:00:00Z"}]}],
+		"default": {"days": ["Fri"], "timeBegin": "19:00:00Z", "timeEnd": "00:00:00Z"}}`)
+	assert.Equal(t, "rules[0]: Tue,Thu 03:00-03:00 UTC", outcome(p, window.Runtime{Labels: map[string]string{"plan": "demo"}}))
+	assert.Equal(t, "rules[1]: 2026-07-04T18:00:00Z..2026-07-05T00:00:00Z", outcome(p, window.Runtime{Labels: map[string]string{"region": "far-south"}}))
+	assert.Equal(t, "default: Fri 19:00-24:00 UTC", outcome(p, window.Runtime{}))
+	assert.Empty(t, p.Lint(at("2026-06-10"), window.LintOptions{}))
+}
+
 func TestEveryFaultIsReportedWithItsPlace(t *testing.T) {
 	_, err := window.ParsePolicy([]byte(`{"zone": "CET",
 		"denny": "Dec 25",
 		"preferOwnWindow": "maybe",
 		"rules": [{"match": {"region": "eu-(", "plan": ["a", "b"], "Region": "x"}},
-			{"Allow": ["Sat", "Satruday"]},
+			{"Allow": ["Sat", "Saturdy"]},
 			{"allow": "Sat", "days": ["Sun"]},
 			{"allow": "Sat", "windows": "Sun"},
 			{"match": {"plan": "a", "region": "b"}, "windows": "Sat"},
@@ -109,7 +120,7 @@ func TestEveryFaultIsReportedWithItsPlace(t *testing.T) {
 		`4 rules[0].match.region: "eu-(" is not a regular expression: missing closing )`,
 		`4 rules[0].match.plan: want one pattern`,
 		`4 rules[0].match.Region: repeated key`,
-		`5 rules[1].Allow[1]: unknown day "Satruday" (did you mean "Sat"?)`,
+		`5 rules[1].Allow[1]: unknown day "Saturdy" (did you mean "Sat"?)`,
 		`6 rules[2].allow: a rule has either this or "days"`,
 		`7 rules[3].windows: "windows" is another name for "allow"`,
 		`8 rules[4].windows: "windows" with several keys in "match" is ambiguous`,

@@ -69,6 +69,7 @@ func TestBadDocumentsAreRefused(t *testing.T) {
 		{"{\n\"a\": 1,\n}", "line 3: not valid JSON"},
 		{"{} {}", "not valid JSON"},
 		{"[\n\"\xff\"]", "line 2: the text is not valid UTF-8"},
+		{"[" + strings.Repeat("0,", 3e6) + "0]", "more values than the limit"},
 		{nested(65), "limit of 64 levels"},
 		{nested(20_000), "limit of 64 levels"},
 		{strings.Repeat(" ", document.MaxSize) + "1", "limit of 16 MiB"},

@@ -22,6 +22,8 @@ import (
 const (
 	MaxSize  = 16 << 20
 	MaxDepth = 64
+	// maxValues bounds the tree's memory. It leaves room to list the largest fleet.
+	maxValues = 2_500_000
 )
 
 // Kind is the shape of a Node.
@@ -62,6 +64,13 @@ func Parse(data []byte) (*Node, error) {
 	sizes, tooDeep := measure(data)
 	if tooDeep >= 0 {
 		return nil, Faults{{Line: lineAt(data, tooDeep), Message: fmt.Sprintf("the document is nested deeper than the limit of %d levels", MaxDepth)}}
+	}
+	values := 1
+	for _, commas := range sizes {
+		values += int(commas) + 1
+	}
+	if values > maxValues {
+		return nil, Faults{{Message: fmt.Sprintf("the document has more values than the limit of %d", maxValues)}}
 	}
 	r := reader{rest: string(data), line: 1, sizes: sizes}
 	root := r.value()

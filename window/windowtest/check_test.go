@@ -135,7 +135,7 @@ func TestDiff(t *testing.T) {
 
 func TestACheckThatCouldNotFailFails(t *testing.T) {
 	c := check(t, europe)
-	fails(t, `unknown day "Satruday"`, func(t testing.TB) bool { return c.NeverOpenDuring(t, "Satruday", 0) })
+	fails(t, `unknown day "Saturdy"`, func(t testing.TB) bool { return c.NeverOpenDuring(t, "Saturdy", 0) })
 	fails(t, "does not occur in the period", func(t testing.TB) bool { return c.NeverOpenDuring(t, "2030-01-01", 0) })
 	fails(t, "negative", func(t testing.TB) bool { return c.NeverOpenDuring(t, "Mon", -1) })
 	fails(t, "shorter than 400d", func(t testing.TB) bool { return c.OpenEvery(t, 0, 400*day) })
