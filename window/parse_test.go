@@ -85,7 +85,7 @@ var refused = map[string]string{
 	" \t":                          "empty",
 	"Europe/Berlin":                "alone is not a window",
 	"+02:00":                       "alone is not a window",
-	"Saturdy 22:00-04:00":         `unknown day "Saturdy" (did you mean "Sat"?)`,
+	"Saturdy 22:00-04:00":          `unknown day "Saturdy" (did you mean "Sat"?)`,
 	"Mon-Fry":                      `did you mean "Fri"`,
 	"Decmber 25":                   `did you mean "Dec"`,
 	"allways":                      `did you mean "always"`,
