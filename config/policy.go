@@ -106,7 +106,7 @@ func parsePolicy(name string, text []byte) (file policyFile, err error) {
 // fromConfigMap returns the value that holds the policy's text, or nil if data
 // is not a ConfigMap.
 func fromConfigMap(data []byte) (*document.Node, error) {
-	if !bytes.Contains(bytes.ToLower(data), []byte(`"configmap"`)) {
+	if lower := bytes.ToLower(data); !bytes.Contains(lower, []byte(`"configmap"`)) && !bytes.Contains(lower, []byte(`"data"`)) {
 		return nil, nil
 	}
 	root, err := document.Parse(data)
@@ -114,9 +114,6 @@ func fromConfigMap(data []byte) (*document.Node, error) {
 		return nil, err
 	}
 	isConfigMap := func(kind *document.Node) bool { return strings.EqualFold(kind.Text, "ConfigMap") }
-	if !slices.ContainsFunc(childrenNamed(root, "kind"), isConfigMap) {
-		return nil, nil
-	}
 	var found []*document.Node
 	var keys []string
 	for _, section := range childrenNamed(root, "data") {
@@ -126,6 +123,8 @@ func fromConfigMap(data []byte) (*document.Node, error) {
 		}
 	}
 	switch {
+	case len(found) == 0 && !slices.ContainsFunc(childrenNamed(root, "kind"), isConfigMap):
+		return nil, nil
 	case len(found) == 0:
 		return nil, faultf(0, "the ConfigMap's data has no key %q%s", configMapKey, onlyNear(configMapKey, keys))
 	case len(found) > 1:

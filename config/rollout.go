@@ -4,6 +4,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/drydock/drydock/internal/document"
@@ -43,6 +44,7 @@ func parseRollout(name string, text []byte) (spec orchestration.Spec, err error)
 		return spec, err
 	}
 	faults := faultsOf(spec.UnmarshalJSON(data))
+	trimSelectors(spec)
 	if invalid := spec.Validate(); invalid != nil {
 		faults = withValidation(faults, invalid, data)
 	}
@@ -50,6 +52,25 @@ func parseRollout(name string, text []byte) (spec orchestration.Spec, err error)
 		return spec, faults
 	}
 	return spec, nil
+}
+
+// trimSelectors treats IDs and labels as a fleet file does. Otherwise a stray
+// space in an exclusion would make it exclude nothing.
+func trimSelectors(spec orchestration.Spec) {
+	selectors := slices.Concat(spec.Targets.Include, spec.Targets.Exclude)
+	for _, w := range spec.Waves {
+		if w.Select != nil {
+			selectors = append(selectors, *w.Select)
+		}
+	}
+	for _, s := range selectors {
+		for i, id := range s.IDs {
+			s.IDs[i] = trim(id)
+		}
+		for key, value := range s.Labels {
+			s.Labels[key] = trim(value)
+		}
+	}
 }
 
 // withValidation adds the lines of [orchestration.Spec.Validate] to the faults

@@ -75,8 +75,8 @@ func (s *survey) scan(line []byte) {
 		case c == ']' || c == '}':
 			s.flow = max(s.flow-1, 0)
 		case c == ',':
-			s.count(s.flow > 0 && s.items > 0)
-			s.items, start = max(s.items, 1), i+1
+			s.count(true)
+			start = i + 1
 		case (c == '-' || c == '?') && s.flow == 0 && blankAt(line, i+1):
 			s.open(2*i + 1)
 			s.count(true)

@@ -198,7 +198,7 @@ func tightenQuotes(text []byte, separator byte, firstLine int) ([]byte, error) {
 	out, line, cells := text[:0], firstLine, 0
 	isPadding := func(c byte) bool { return (c == ' ' || c == '\t') && c != separator }
 	endsCell := func(i int) bool { return i == len(text) || text[i] == separator || text[i] == '\n' }
-	for i := 0; i < len(text); i++ {
+	for i := 0; i <= len(text); i++ {
 		for i < len(text) && isPadding(text[i]) {
 			i++
 		}
