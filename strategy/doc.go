@@ -25,5 +25,5 @@
 // Explain gives the reason for any wait.
 //
 // A step never looks at the whole fleet. Items that share a schedule wait for
-// their window as one, and those that share limited labels wait for room as one.
+// their window as one, and those that a limit holds back wait for room as one.
 package strategy

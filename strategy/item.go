@@ -100,8 +100,9 @@ func sooner(a, b time.Time) time.Time {
 type entry struct {
 	node[entry] // holds its ID and estimate; in a tree only while it is pending
 	lane        *lane
+	buckets     *gate // one of each limit
 	hold        *Hold // nil for none
-	serial      int32 // how many were inserted before it
+	serial      int32 // its place in the roster
 	round       int32
 	wave        int16
 	phase       phase

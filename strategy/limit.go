@@ -28,9 +28,9 @@ type bucket struct {
 func (b *bucket) room() int  { return b.limit.amount.room(b.targeted) }
 func (b *bucket) full() bool { return b.busy >= b.room() }
 
-// gate is a set of buckets, as a list, and the lanes that have found each of
-// them full. A lane that two limits block by turns comes to rest at the gate of
-// both, so that it is one gate that moves between them and not every lane.
+// gate is a set of buckets, as a list, and the lanes that are parked until all
+// of them have room. Items that two limits block by turns come to rest at the
+// gate of both, so that it is one gate that moves between them and not each item.
 // The nil gate is the empty set.
 type gate struct {
 	node[gate] // under the key of its first lane, if it has any

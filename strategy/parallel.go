@@ -48,8 +48,7 @@ type Parallel struct {
 	pace      Pace
 	lastStart time.Time
 
-	entries map[string]*entry
-	spare   []entry // allocated in bulk, as entries are never removed
+	entries roster
 	all     tally
 
 	// A pending entry is in one of these places, or on a closed stage's shelf.
@@ -88,7 +87,7 @@ func NewParallel(pace Pace) (*Parallel, error) {
 func newParallel(pace Pace) *Parallel {
 	return &Parallel{
 		pace:    pace,
-		entries: map[string]*entry{},
+		entries: newRoster(),
 		queue:   queue{limiter: newLimiter(pace.Limits), groups: map[groupKey]*group{}},
 		stages:  make([]stage, 1),
 		opened:  1,
@@ -98,23 +97,31 @@ func newParallel(pace Pace) *Parallel {
 // Insert adds an item, in any state and at any time. It refuses an ID that it
 // already has.
 func (p *Parallel) Insert(item Item) error {
-	phase, err := p.check(&item)
+	_, err := p.insert(&item)
+	return err
+}
+
+func (p *Parallel) insert(item *Item) (*entry, error) {
+	phase, err := p.check(item)
 	if err != nil {
-		return err
+		return nil, err
 	}
-	if p.entries[item.ID] != nil {
-		return fmt.Errorf("item %q was already inserted", item.ID)
+	e := p.entries.add(item.ID)
+	if e == nil {
+		return nil, fmt.Errorf("item %q was already inserted", item.ID)
 	}
-	if len(p.spare) == 0 {
-		p.spare = make([]entry, min(len(p.entries)+1, 512))
-	}
-	e := &p.spare[0]
-	p.spare = p.spare[1:]
-	e.owner, e.id, e.serial = e, item.ID, int32(len(p.entries))
-	p.entries[item.ID] = e
-	e.lane = p.queue.enrol(groupOf(&item, p.pace), item.Labels)
-	p.adopt(e, &item, phase)
-	return nil
+	e.lane, e.buckets = p.queue.enrol(groupOf(item, p.pace)), p.queue.bucketsOf(item.Labels)
+	p.adopt(e, item, phase)
+	return e, nil
+}
+
+// forget ends an entry and frees its ID and memory. It still counts towards
+// percentages.
+func (p *Parallel) forget(e *entry) {
+	p.move(e, canceled)
+	p.queue.release(e.lane.group)
+	p.entries.remove(e)
+	e.id, e.lane, e.hold = "", nil, nil
 }
 
 // Update replaces the item that has the same ID. This is how a driver reports
@@ -125,14 +132,14 @@ func (p *Parallel) Update(item Item) error {
 	if err != nil {
 		return err
 	}
-	e := p.entries[item.ID]
+	e := p.entries.find(item.ID)
 	if e == nil {
 		return fmt.Errorf("item %q was never inserted", item.ID)
 	}
 	p.unplace(e)
 	p.count(e, -1)
-	if k, was := groupOf(&item, p.pace), e.lane; k != was.group.groupKey || !was.buckets.fits(item.Labels) {
-		e.lane = p.queue.enrol(k, item.Labels)
+	if k, was := groupOf(&item, p.pace), e.lane.group; k != was.groupKey || !e.buckets.fits(item.Labels) {
+		e.lane, e.buckets = p.queue.enrol(k), p.queue.bucketsOf(item.Labels)
 		p.queue.release(was)
 	}
 	p.adopt(e, &item, phase)
@@ -142,7 +149,7 @@ func (p *Parallel) Update(item Item) error {
 // Cancel ends a pending item as Canceled, and reports whether there was one.
 // An item in progress is left to run.
 func (p *Parallel) Cancel(id string) bool {
-	e := p.entries[id]
+	e := p.entries.find(id)
 	if e == nil || states[e.phase] != Pending {
 		return false
 	}
@@ -157,13 +164,10 @@ func (p *Parallel) Started(id string, at time.Time) {
 	if p.confirmed < len(p.proposals) && p.proposals[p.confirmed].id == id {
 		e = p.proposals[p.confirmed]
 		p.confirmed++
-	} else if e = p.entries[id]; e == nil {
+	} else if e = p.entries.find(id); e == nil {
 		return
 	}
-	p.lastStart = later(p.lastStart, at.Round(0))
-	if states[e.phase] == Pending {
-		p.move(e, inProgress)
-	}
+	p.start(e, at.Round(0))
 }
 
 // Next returns what is to start now, and when to ask again. It only proposes: a
@@ -172,35 +176,53 @@ func (p *Parallel) Started(id string, at time.Time) {
 // Time may jump either way. A step back costs a pass over the pending items.
 func (p *Parallel) Next(now time.Time) Plan {
 	p.withdraw()
-	plan := p.propose(now.Round(0), maxStarts)
+	plan := p.propose(now.Round(0))
 	plan.Done = p.all.unfinished() == 0
 	return plan
 }
 
-// propose reserves slots for up to most items.
-func (p *Parallel) propose(now time.Time, most int) Plan {
+// propose reserves slots for the items that may start.
+func (p *Parallel) propose(now time.Time) Plan {
 	p.advance(now)
 	var plan Plan
-	for p.all.busy() < p.slots() {
-		e, spaced := p.queue.best(), p.spacedUntil(now)
-		if e == nil {
-			if at := p.alarm(); !at.IsZero() {
-				plan.Wake = later(at, spaced)
-			}
-			break
-		}
-		if spaced.After(now) || len(p.starts) == most {
-			plan.Wake = later(now, spaced)
-			break
+	for {
+		e, wake := p.candidate(now)
+		if e == nil || len(p.starts) == maxStarts {
+			plan.Wake = wake
+			return plan
 		}
 		p.move(e, proposed)
 		p.proposals = append(p.proposals, e)
 		p.starts = append(p.starts, Start{e.id, e.lane.group.span})
-	}
-	if len(p.starts) > 0 {
 		plan.Start = p.starts
 	}
-	return plan
+}
+
+// candidate returns the item that may start now, if any, and the next time at
+// which one might. That is zero if it takes a report.
+func (p *Parallel) candidate(now time.Time) (*entry, time.Time) {
+	if p.all.busy() >= p.slots() {
+		return nil, time.Time{}
+	}
+	e, at := p.queue.best(), now
+	if e == nil {
+		if at = p.alarm(); at.IsZero() {
+			return nil, at
+		}
+	}
+	if p.pace.Spacing > 0 {
+		if spaced := p.spacedUntil(now); spaced.After(at) {
+			return nil, spaced
+		}
+	}
+	return e, at
+}
+
+func (p *Parallel) start(e *entry, at time.Time) {
+	p.lastStart = later(p.lastStart, at)
+	if states[e.phase] == Pending {
+		p.move(e, inProgress)
+	}
 }
 
 // withdraw takes back the proposals that were not acted on.
@@ -225,89 +247,6 @@ func (p *Parallel) spacedUntil(now time.Time) time.Time {
 		return p.lastStart.Add(p.pace.Spacing)
 	}
 	return time.Time{}
-}
-
-// alarm returns when a window or the end of a hold next lets an item start.
-func (p *Parallel) alarm() time.Time {
-	var at time.Time
-	if g := p.queue.asleep.first(); g != nil {
-		at = g.time()
-	}
-	if e := p.held.first(); e != nil {
-		at = sooner(at, e.time())
-	}
-	return at
-}
-
-// advance brings every pending entry to where it belongs at this time.
-func (p *Parallel) advance(now time.Time) {
-	if now.Before(p.queue.now) {
-		p.rewind()
-	}
-	p.queue.advance(now)
-	for e := p.held.due(now); e != nil; e = p.held.due(now) {
-		p.queue.add(e)
-	}
-	for e := p.hopeless.due(now); e != nil; e = p.hopeless.due(now) {
-		p.place(e, now)
-	}
-	for _, e := range p.fresh {
-		if e.phase == pending && e.in == nil {
-			p.place(e, now)
-		}
-	}
-	p.fresh = p.fresh[:0]
-	if cap(p.fresh) > 4*maxStarts {
-		p.fresh = nil
-	}
-}
-
-// rewind forgets all that was concluded from the time.
-func (p *Parallel) rewind() {
-	for _, g := range p.queue.groups {
-		p.queue.shut(g)
-	}
-	for _, e := range p.entries {
-		if e.in != nil {
-			p.move(e, pending)
-		}
-	}
-}
-
-func (p *Parallel) place(e *entry, now time.Time) {
-	switch {
-	case int(e.wave) >= p.opened:
-		p.stages[e.wave].shelf.put(&e.node, shelfKey(e))
-	case e.heldForGood():
-		p.blocked.put(&e.node, shelfKey(e))
-	case e.heldUntil().After(now):
-		if at, ok := e.earliest(now); ok {
-			p.held.put(&e.node, keyAt(at, e.id))
-		} else {
-			p.hopeless.put(&e.node, keyAt(e.heldUntil(), e.id))
-		}
-	default:
-		p.queue.add(e)
-	}
-}
-
-func (p *Parallel) unplace(e *entry) {
-	if e.in == &e.lane.items {
-		p.queue.remove(e)
-	} else {
-		e.leave()
-	}
-}
-
-// openStages lets the items of the first n stages start. A stage never closes.
-func (p *Parallel) openStages(n int) {
-	for ; p.opened < n; p.opened++ {
-		shelf := &p.stages[p.opened].shelf
-		for e := shelf.first(); e != nil; e = shelf.first() {
-			e.leave()
-			p.fresh = append(p.fresh, e.owner)
-		}
-	}
 }
 
 func (p *Parallel) check(item *Item) (phase, error) {
@@ -355,7 +294,7 @@ func (p *Parallel) count(e *entry, n int) {
 	if e.phase.takesSlot() {
 		busy = n
 	}
-	p.queue.count(e.lane.buckets, targeted, busy)
+	p.queue.count(e.buckets, targeted, busy)
 }
 
 // move changes only the phase of an entry, and neither from nor to failed.
@@ -368,9 +307,9 @@ func (p *Parallel) move(e *entry, to phase) {
 	stage.in[to]++
 	switch {
 	case to.takesSlot() && !from.takesSlot():
-		p.queue.count(e.lane.buckets, 0, 1)
+		p.queue.count(e.buckets, 0, 1)
 	case from.takesSlot() && !to.takesSlot():
-		p.queue.count(e.lane.buckets, 0, -1)
+		p.queue.count(e.buckets, 0, -1)
 	}
 	p.unplace(e)
 	if to == pending {

@@ -6,72 +6,6 @@ import (
 	"github.com/drydock/drydock/window"
 )
 
-// A schedule reports a span's bounds only within sight of the time asked, and
-// searches ten years ahead. So even "no end" and "never" are asked again.
-const (
-	sight        = 366 * 24 * time.Hour
-	recheckNever = 9 * sight
-)
-
-// group is the items that share a schedule, and so a place in the order of
-// starts. A window that opens or closes moves the group, not its items.
-type group struct {
-	node[group] // in ready, asleep or never, if it has lanes at home
-	groupKey
-	lanes map[*gate]*lane
-	home  tree[lane] // the lanes with items that are not at a gate, by ID
-	stale bool       // is in queue.stale
-
-	expiry  node[group] // in queue.open, while the group is open
-	span    window.Span // the window that is open
-	rank    key         // its priority in that window, with no ID
-	touched []*lane     // lanes whose place holds only for that window
-}
-
-type groupKey struct {
-	schedule  *window.Schedule
-	immediate bool
-	// An end that is out of sight cannot be measured against an estimate that
-	// reaches further still. Such items are grouped by it, and always ask anew.
-	beyondSight time.Duration
-}
-
-func groupOf(item *Item, pace Pace) groupKey {
-	k := groupKey{schedule: item.schedule(), immediate: item.Immediate}
-	if need := item.need(pace); need > sight {
-		k.beyondSight = need
-	}
-	return k
-}
-
-func (g *group) isOpen() bool { return g.expiry.in != nil }
-
-// timeLeft returns how long an open group's window still lasts.
-func (g *group) timeLeft(now time.Time) time.Duration {
-	if g.span.End.IsZero() {
-		return forever
-	}
-	return g.span.End.Sub(now)
-}
-
-// shortest returns an item at home that no other could start before.
-func (g *group) shortest() *entry {
-	need := g.home.least()
-	return g.home.firstWithin(need).owner.items.firstWithin(need).owner
-}
-
-// lane is the items of a group that are in the same buckets, so that a full
-// limit sets them aside as one.
-type lane struct {
-	node[lane] // at home or at a gate, if it has items
-	group      *group
-	buckets    *gate
-	gate       *gate       // where it waits; nil at home
-	items      tree[entry] // by ID
-	members    int32       // entries that point here, in any phase
-	touched    bool
-}
-
 // queue orders the items that only windows and limits keep from starting.
 //
 // Lanes, groups, gates and buckets are each filed under the key of their best
@@ -81,6 +15,7 @@ type queue struct {
 	limiter
 	now    time.Time
 	groups map[groupKey]*group
+	latest *group      // the last to be enrolled in, kept at hand by counting as a member
 	stale  []*group    // to be reviewed
 	ready  tree[group] // by priority
 	asleep tree[group] // by when an item can next start
@@ -88,33 +23,28 @@ type queue struct {
 	open   tree[group] // by when the span is out of date
 }
 
-// enrol returns the lane for an item, and counts the item as its member.
-func (q *queue) enrol(k groupKey, labels map[string]string) *lane {
-	g := q.groups[k]
-	if g == nil {
-		g = &group{groupKey: k, lanes: map[*gate]*lane{}}
-		g.owner, g.expiry.owner = g, g
-		q.groups[k] = g
+// enrol counts an item into its group, and returns the lane that it begins in.
+func (q *queue) enrol(k groupKey) *lane {
+	if was := q.latest; was == nil || was.groupKey != k {
+		g := q.groups[k]
+		if g == nil {
+			g = &group{groupKey: k}
+			g.owner, g.expiry.owner, g.base.owner, g.base.group = g, g, &g.base, g
+			q.groups[k] = g
+		}
+		q.latest = g
+		g.members++
+		if was != nil {
+			q.release(was)
+		}
 	}
-	buckets := q.bucketsOf(labels)
-	l := g.lanes[buckets]
-	if l == nil {
-		l = &lane{group: g, buckets: buckets}
-		l.owner = l
-		g.lanes[buckets] = l
-	}
-	l.members++
-	return l
+	q.latest.members++
+	return &q.latest.base
 }
 
 // release undoes enrol, so that schedules that were replaced are not kept.
-func (q *queue) release(l *lane) {
-	if l.members--; l.members > 0 {
-		return
-	}
-	g := l.group
-	delete(g.lanes, l.buckets)
-	if len(g.lanes) == 0 {
+func (q *queue) release(g *group) {
+	if g.members--; g.members == 0 {
 		g.expiry.leave()
 		delete(q.groups, g.groupKey)
 	}
@@ -124,19 +54,35 @@ func (q *queue) add(e *entry) {
 	l := e.lane
 	l.items.put(&e.node, key{id: e.id})
 	if l.in == nil || e.id < l.id || e.need < l.need {
-		q.file(l, l.gate)
+		q.file(l, l.parked)
 	}
 }
 
 func (q *queue) remove(e *entry) {
 	e.leave()
-	q.file(e.lane, e.lane.gate)
+	q.file(e.lane, e.lane.parked)
 }
 
-// file puts l at a gate, or at home if that is nil, under the key of its first
-// item that can start now. With no such item it goes home in any case.
-func (q *queue) file(l *lane, at *gate) {
-	g, was := l.group, l.gate
+// divert moves e to the lane that also waits for the bucket that it found full.
+func (q *queue) divert(e *entry, full *bucket) {
+	g, at := e.lane.group, q.join(e.lane.gate, full)
+	q.remove(e)
+	if e.lane = g.lanes[at]; e.lane == nil {
+		e.lane = &lane{group: g, gate: at}
+		e.lane.owner = e.lane
+		if g.lanes == nil {
+			g.lanes = map[*gate]*lane{}
+		}
+		g.lanes[at] = e.lane
+	}
+	e.lane.parked = e.lane.parked || e.lane.items.empty()
+	q.add(e)
+}
+
+// file parks l at its gate or puts it at home, under the key of its first item
+// that can start now. With no such item it goes home in any case.
+func (q *queue) file(l *lane, park bool) {
+	g, wasParked := l.group, l.parked
 	var first *node[entry]
 	if g.isOpen() {
 		first = l.items.firstWithin(g.timeLeft(q.now))
@@ -145,25 +91,22 @@ func (q *queue) file(l *lane, at *gate) {
 		}
 	}
 	if first == nil {
-		at, first = nil, l.items.first()
+		park, first = false, l.items.first()
 	}
-	l.gate = at
+	l.parked = park
 	l.leave()
 	if first != nil {
 		l.need = l.items.least()
-		if at == nil {
-			g.home.put(&l.node, key{id: first.id})
+		if park {
+			l.gate.lanes.put(&l.node, key{g.rank.sec, g.rank.nsec, first.id})
 		} else {
-			at.lanes.put(&l.node, key{g.rank.sec, g.rank.nsec, first.id})
+			g.home.put(&l.node, key{id: first.id})
 		}
 	}
-	if was != nil && was != at {
-		q.fileGate(was, was.awaits)
+	if wasParked || park {
+		q.fileGate(l.gate, l.gate.awaits)
 	}
-	if at != nil {
-		q.fileGate(at, at.awaits)
-	}
-	if was == nil || at == nil {
+	if !wasParked || !park {
 		q.markStale(g)
 	}
 }
@@ -194,7 +137,7 @@ func (q *queue) shut(g *group) {
 	for _, l := range g.touched {
 		l.touched = false
 		if !l.items.empty() {
-			q.file(l, nil)
+			q.file(l, false)
 		}
 	}
 	clear(g.touched)
@@ -241,22 +184,6 @@ func (q *queue) openUp(g *group, span window.Span) {
 	q.open.put(&g.expiry, keyAt(until, ""))
 }
 
-// expiry returns the first instant at which s might report something other than
-// the span that is open now: it ends, or a bound passes into or out of sight.
-func expiry(s *window.Schedule, span window.Span, now time.Time) time.Time {
-	at := span.End
-	if at.IsZero() {
-		at = now.Add(sight)
-		if _, ahead, _ := earliest(s, at, 0); !ahead.End.IsZero() {
-			at = ahead.End.Add(-sight)
-		}
-	}
-	if !span.Begin.IsZero() {
-		at = sooner(at, span.Begin.Add(sight+1))
-	}
-	return at
-}
-
 // best returns the item that is to start next, or nil if none can.
 func (q *queue) best() *entry {
 	for {
@@ -279,20 +206,24 @@ func (q *queue) best() *entry {
 			continue
 		}
 		if e := q.head(l); e != nil {
-			full := l.buckets.fullBucket()
+			full := e.buckets.fullBucket()
 			if full == nil {
 				return e
 			}
-			q.file(l, q.join(l.gate, full))
+			q.divert(e, full)
 		}
 	}
 }
 
-// laneAtHome returns g's best lane, or nil if g had to be filed anew.
+// laneAtHome returns g's best lane, or nil if either had to be filed anew.
 func (q *queue) laneAtHome(g *group) *lane {
 	first := g.home.firstWithin(g.timeLeft(q.now))
 	if first == nil || first.id != g.id {
 		q.markStale(g)
+		return nil
+	}
+	if first.owner.gate.fullBucket() != nil {
+		q.file(first.owner, true)
 		return nil
 	}
 	return first.owner
@@ -311,7 +242,7 @@ func (q *queue) laneAtGate(g *gate) *lane {
 func (q *queue) head(l *lane) *entry {
 	first := l.items.firstWithin(l.group.timeLeft(q.now))
 	if first == nil || first.id != l.id {
-		q.file(l, l.gate)
+		q.file(l, l.parked)
 		return nil
 	}
 	return first.owner

@@ -85,7 +85,7 @@ func (w *Waves) Next(now time.Time) Plan {
 	if stopped {
 		w.core.advance(now)
 	} else {
-		plan = w.core.propose(now, maxStarts)
+		plan = w.core.propose(now)
 	}
 	if end := w.soakEnd(); end.After(now) {
 		plan.Wake = sooner(plan.Wake, end)
