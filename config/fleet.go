@@ -52,7 +52,10 @@ func parseFleet(name string, text []byte) (orchestration.Fleet, error) {
 	}
 	readerOf(extension(name), text)(b, text)
 	if len(b.faults) == 0 {
-		return slices.Clip(b.fleet), nil
+		if len(b.fleet) < cap(b.fleet)/2 {
+			return slices.Clone(b.fleet), nil // Most of the lines were empty.
+		}
+		return b.fleet, nil
 	}
 	if b.givenUp() {
 		b.faults = append(b.faults[:maxFleetFaults], document.Fault{Message: fmt.Sprintf("stopped after %d faults", maxFleetFaults)})

@@ -59,6 +59,10 @@ func TestALabelsKeyIsInLowerCaseUnlessInCamelCase(t *testing.T) {
 		mustRead(t, "fleet.csv", "id,Cost Centre,globalAccountID,Windows,labels.window\na,1,2,no,Sat\n"))
 }
 
+func TestARuntimeMayBeCalledID(t *testing.T) {
+	assert.JSONEq(t, `[{"id": "NO"}, {"id": "ID"}]`, mustRead(t, "fleet.csv", "id\nNO\nID\n"))
+}
+
 func TestAFleetMayHaveNoRuntimes(t *testing.T) {
 	for _, text := range []string{"id,region\n", "[]"} {
 		fleet, err := config.ReadFleet("fleet", strings.NewReader(text))
@@ -85,6 +89,7 @@ func TestTablesThatWouldBeMisreadAreRefused(t *testing.T) {
 		{"Runtime ID,region\na,eu\n", `only "Runtime ID"`},
 		{"name,country\na,NO\nb,ID\nc,DE\n", "fleet.csv:3: this is the first row with \"id\" in it"},
 		{"id,region,Region\n", `fleet.csv:1: Region: repeats "region"`},
+		{"id,region\na,eu\nRegion,ID\nus,b\n", "fleet.csv:3: this is a second header"},
 		{"id,runtimeID\n", `runtimeID: repeats "id"`},
 		{"id,plan,labels\na,x,plan=y\n", `fleet.csv:2: labels: repeats "plan"`},
 		{"id,labels\na,blue\n", "want labels such as"},

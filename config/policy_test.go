@@ -117,6 +117,8 @@ func TestYAMLPastTheLimitsIsRefused(t *testing.T) {
 	refused(t, "policy.yaml", [][2]string{
 		{aliases, "limit of 16 MiB"},
 		{merges, "limit of 16 MiB"},
+		{aliases + padding + broken, "limit of 16 MiB"},
+		{"a: &a\n  b: " + strings.Repeat("x", 1<<20) + "\nc:\n" + strings.Repeat("- *a\n", 16) + broken, "limit of 16 MiB"},
 		{"deny: &a [*a]", "limit of 64 levels"},
 		{"deny: &a {<<: *a}", "limit of 64 levels"},
 		{"deny: " + strings.Repeat("[", 64) + strings.Repeat("]", 64), "limit of 64 levels"},
@@ -133,6 +135,7 @@ func TestALargePolicyWithinTheLimitsIsRead(t *testing.T) {
 	for _, text := range []string{
 		"rules:\n" + strings.Repeat(odd, 100) + strings.Repeat("- deny: Sat\n", 19_900),
 		"rules: [" + strings.Repeat("{deny: [Sat, Sun]},\n", 20_000) + "]",
+		"rules:\n" + strings.Repeat("- &rule\n  deny: &days [Sat]\n- *rule\n- {deny: *days}\n", 4000),
 	} {
 		_, err := config.ReadPolicy("policy.yaml", strings.NewReader(text))
 		assert.NoError(t, err)

@@ -21,7 +21,7 @@ var longestLists = map[string]struct {
 // seconds, so this follows just enough of the syntax to count. What it lets
 // through is checked again exactly.
 func surveyYAML(text []byte) error {
-	s := survey{scalarIndent: -1}
+	s := survey{scalarIndent: -1, sizes: map[string]int{}}
 	number := 0
 	for line := range bytes.Lines(text) {
 		number++
@@ -43,7 +43,16 @@ type survey struct {
 	topKey       string
 	items        int // of the list under topKey
 	values       int
+	size         int            // of the scalars so far, with aliases expanded
+	anchors      []anchor       // whose values are still open
+	sizes        map[string]int // of the values of those that are not
 	fault        string
+}
+
+// anchor is a name, and the survey's depth and size where its value begins.
+type anchor struct {
+	name        string
+	depth, size int
 }
 
 func (s *survey) depth() int { return len(s.blocks) + s.flow }
@@ -58,7 +67,7 @@ func (s *survey) scan(line []byte) {
 		c := line[i]
 		switch {
 		case s.quote != 0:
-			if c == s.quote {
+			if s.size++; c == s.quote {
 				s.quote = 0
 			} else if c == '\\' && s.quote == '"' {
 				i++
@@ -73,8 +82,10 @@ func (s *survey) scan(line []byte) {
 			s.count(false)
 			start = i + 1
 		case c == ']' || c == '}':
+			s.endValue()
 			s.flow = max(s.flow-1, 0)
 		case c == ',':
+			s.endValue()
 			s.count(true)
 			start = i + 1
 		case (c == '-' || c == '?') && s.flow == 0 && blankAt(line, i+1):
@@ -83,13 +94,38 @@ func (s *survey) scan(line []byte) {
 			start = len(line) - len(bytes.TrimLeft(line[i+1:], " "))
 		case c == ':' && (s.flow > 0 || blankAt(line, i+1)):
 			s.key(line[start:i], start)
-		case c == '&' || c == '!':
+		case c == '&' || c == '*' || c == '!':
+			mark := i
 			for !blankAt(line, i+1) && (s.flow == 0 || !isFlowMark(line[i+1])) {
 				i++
 			}
+			s.property(c, line[mark+1:i+1])
 		default:
-			i = s.plain(line, i) - 1
+			end := s.plain(line, i)
+			scalar, _, _ := bytes.Cut(line[i:end], []byte(" #"))
+			s.size, i = s.size+len(bytes.TrimSpace(scalar)), end-1
 		}
+	}
+}
+
+// property takes note of an anchor or an alias, and passes over a tag.
+func (s *survey) property(mark byte, name []byte) {
+	switch mark {
+	case '&':
+		s.anchors = append(s.anchors, anchor{string(name), s.depth(), s.size})
+		s.count(false)
+	case '*':
+		if s.size += s.sizes[string(name)]; s.size > maxDocumentSize {
+			s.fault = tooLarge
+		}
+	}
+}
+
+// endValue closes the anchors whose values end where the next at this depth begins.
+func (s *survey) endValue() {
+	for n := len(s.anchors); n > 0 && s.anchors[n-1].depth >= s.depth(); n-- {
+		last := s.anchors[n-1]
+		s.sizes[last.name], s.anchors = s.size-last.size, s.anchors[:n-1]
 	}
 }
 
@@ -126,6 +162,7 @@ func (s *survey) open(block int) {
 		s.blocks = s.blocks[:len(s.blocks)-1]
 	}
 	s.blocks = append(s.blocks, block)
+	s.endValue()
 }
 
 func (s *survey) count(item bool) {

@@ -16,11 +16,12 @@ import (
 // table reads the rows of CSV or TSV.
 type table struct {
 	*fleetBuilder
-	names  []string // the header, trimmed
-	fields []field
-	named  int // the cells that a row needs to reach the last column with a name
-	id     int
-	inUse  fieldSet
+	names      []string // the header, trimmed
+	fields     []field
+	named      int // the cells that a row needs to reach the last column with a name
+	id         int
+	inUse      fieldSet
+	lowerNames map[string]bool
 	// The first row's, which any row that is wider than the header must match.
 	width, widthLine int
 }
@@ -41,7 +42,7 @@ func readTable(b *fleetBuilder, text []byte) {
 	rows := min(bytes.Count(body, []byte{'\n'}), len(body)/8, 2_000_000)
 	b.fleet, b.lines = slices.Grow(b.fleet, rows), make(map[string]int32, rows)
 
-	t, r := table{fleetBuilder: b, inUse: fieldSet{}}, newCSVReader(body, h.separator)
+	t, r := table{fleetBuilder: b, inUse: fieldSet{}, lowerNames: map[string]bool{}}, newCSVReader(body, h.separator)
 	for !b.givenUp() {
 		cells, err := r.Read()
 		if errors.Is(err, io.EOF) {
@@ -74,6 +75,7 @@ func (t *table) header(cells []string, line int) {
 		if t.names, t.fields = append(t.names, name), append(t.fields, f); name == "" {
 			continue
 		}
+		t.lowerNames[strings.ToLower(name)] = true
 		if t.named = i + 1; f.role == idRole {
 			t.id = i
 		}
@@ -87,8 +89,12 @@ func (t *table) row(cells []string, line int) {
 	for i := range cells {
 		cells[i] = trim(cells[i])
 	}
-	isRepeatedHeader := len(cells) >= t.named && slices.EqualFunc(cells[:t.named], t.names[:t.named], strings.EqualFold)
+	isRepeatedHeader := len(cells) >= t.named && slices.Equal(cells[:t.named], t.names[:t.named])
 	if filled(cells) == 0 || isRepeatedHeader || !t.fits(cells, line) {
+		return
+	}
+	if t.isHeader(cells) {
+		t.failf(line, "", "this is a second header, unlike the first; give all rows the same columns, under one header")
 		return
 	}
 	if cause := doubtID(cells[t.id]); cause != "" {
@@ -107,6 +113,12 @@ func (t *table) row(cells []string, line int) {
 		}
 	}
 	t.finish(line)
+}
+
+// isHeader reports whether cells are all names of the header's columns.
+func (t *table) isHeader(cells []string) bool {
+	isValue := func(cell string) bool { return cell != "" && !t.lowerNames[strings.ToLower(cell)] }
+	return !slices.ContainsFunc(cells, isValue) && filled(cells) > 1
 }
 
 // fits refuses a row whose cells may have slipped into other columns.

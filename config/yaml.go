@@ -111,7 +111,10 @@ func yamlSyntaxFault(text []byte, failure error) error {
 	return faultf(line, "%s", cause)
 }
 
-var tooDeep = fmt.Sprintf("nested deeper than the limit of %d levels", document.MaxDepth)
+var (
+	tooDeep  = fmt.Sprintf("nested deeper than the limit of %d levels", document.MaxDepth)
+	tooLarge = fmt.Sprintf("larger than the limit of %d MiB as JSON, with aliases expanded", maxDocumentSize>>20)
+)
 
 // transcoder writes YAML nodes as JSON, with aliases and merges expanded.
 type transcoder struct {
@@ -133,7 +136,7 @@ func (t *transcoder) withinLimits(depth int) error {
 	case depth > document.MaxDepth:
 		return faultf(t.line, "%s", tooDeep)
 	case len(t.out)+t.merged > t.budget:
-		return faultf(t.line, "larger than the limit of %d MiB as JSON, with aliases expanded", maxDocumentSize>>20)
+		return faultf(t.line, "%s", tooLarge)
 	}
 	return nil
 }
