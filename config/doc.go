@@ -15,5 +15,5 @@
 // letters. Whatever could be read in two ways is refused, with an [Error] that
 // lists every fault:
 //
-//	policy.yaml:14: rules[2].allow: unknown day "Satruday" (did you mean "Sat"?)
+//	policy.yaml:14: rules[2].allow: unknown day "Saturdey" (did you mean "Sat"?)
 package config

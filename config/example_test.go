@@ -33,11 +33,11 @@ func Example() {
 }
 
 func ExampleReadPolicy() {
-	data := map[string]string{"maintenancePolicy": "zone: Europe/Berlin\ndefault: Satruday\n"}
+	data := map[string]string{"maintenancePolicy": "zone: Europe/Berlin\ndefault: Saturdey\n"}
 
 	_, err := config.ReadPolicy("maintenancePolicy", strings.NewReader(data["maintenancePolicy"]))
 	fmt.Println(err)
-	// Output: maintenancePolicy:2: default: unknown day "Satruday" (did you mean "Sat"?)
+	// Output: maintenancePolicy:2: default: unknown day "Saturdey" (did you mean "Sat"?)
 }
 
 func ExampleFollowFleet() {

@@ -2,6 +2,7 @@ package config
 
 import (
 	"bytes"
+	"errors"
 	"fmt"
 	"io"
 	"io/fs"
@@ -77,7 +78,7 @@ func (f format[T]) slurp(name string, r io.Reader) ([]byte, error) {
 		n, err := fill(r, chunk)
 		chunks, total = append(chunks, chunk[:n]), total+int64(n)
 		switch {
-		case err != nil && err != io.EOF:
+		case err != nil && !errors.Is(err, io.EOF):
 			return nil, fmt.Errorf("reading %s: %w", name, err)
 		case err == nil || total > f.limit:
 		case len(chunks) == 1:

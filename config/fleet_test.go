@@ -72,9 +72,9 @@ func TestAFleetMayHaveNoRuntimes(t *testing.T) {
 }
 
 func TestEveryFaultOfAFleetHasItsLine(t *testing.T) {
-	_, err := read("fleet.csv", "Title\n\nid,note,window\na,\"two\nlines\",\n,x,\nb,,Satruday\na,,\n")
+	_, err := read("fleet.csv", "Title\n\nid,note,window\na,\"two\nlines\",\n,x,\nb,,Saturdey\na,,\n")
 	assert.EqualError(t, err, `fleet.csv:6: the id is missing
-fleet.csv:7: window: unknown day "Satruday" (did you mean "Sat"?)
+fleet.csv:7: window: unknown day "Saturdey" (did you mean "Sat"?)
 fleet.csv:8: the id "a" is already on line 4`)
 
 	_, err = read("fleet.csv", "id\n"+strings.Repeat("a\n", 1000))

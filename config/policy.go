@@ -91,6 +91,9 @@ func parsePolicy(name string, text []byte) (file policyFile, err error) {
 		file.policy, err = window.ParsePolicy(file.json)
 	}
 	if err == nil {
+		err = checkNotHollow(file.json)
+	}
+	if err == nil {
 		return file, nil
 	}
 	faults := faultsOf(err)
@@ -101,6 +104,25 @@ func parsePolicy(name string, text []byte) (file policyFile, err error) {
 		}
 	}
 	return file, faults
+}
+
+// checkNotHollow refuses a policy that stops at "rules:" or "deny:" and says
+// nothing else about time. It is valid, but would be always open.
+func checkNotHollow(data []byte) error {
+	if !bytes.Contains(data, []byte("null")) {
+		return nil
+	}
+	root, err := document.Parse(data)
+	if err != nil {
+		return err
+	}
+	for _, n := range slices.Concat(childrenNamed(root, "rules"), childrenNamed(root, "deny"), childrenNamed(root, "default")) {
+		if n.Kind != document.Null {
+			return nil
+		}
+		err = faultf(int(n.Line), `%s has no value, so the policy is empty; for one that is always open, write "default: always"`, n.Key)
+	}
+	return err
 }
 
 // fromConfigMap returns the value that holds the policy's text, or nil if data

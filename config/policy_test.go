@@ -32,6 +32,7 @@ func TestFormsOfOnePolicy(t *testing.T) {
 	for _, text := range []string{
 		policy,
 		yaml,
+		yaml + "deny:\n",
 		"---\n# nothing\n---\n" + yaml + "---\n",
 		configMap(yaml),
 		configMap(policy),
@@ -58,18 +59,18 @@ rules:
     allow:
       - Sat
 
-      - Satruday
+      - Saturdey
 `
 	for text, offset := range map[string]int{policy: 0, configMap(policy): 5} {
 		_, err := read("policy.yaml", text)
 		assert.EqualError(t, err, fmt.Sprintf(`policy.yaml:%d: denny: unknown key "denny" (did you mean "deny"?)
 policy.yaml:%d: rules[0].name: repeated key "name"
-policy.yaml:%d: rules[0].allow[1]: unknown day "Satruday" (did you mean "Sat"?)`, 2+offset, 6+offset, 10+offset))
+policy.yaml:%d: rules[0].allow[1]: unknown day "Saturdey" (did you mean "Sat"?)`, 2+offset, 6+offset, 10+offset))
 	}
 }
 
 func TestAnEmptyPolicyIsNeverAlwaysOpen(t *testing.T) {
-	for _, text := range []string{"", "\n", "# later\n", "---\n", "null", "~", "{}", "{ }\n", "---\n{}", configMap(""), configMap("{}")} {
+	for _, text := range []string{"", "\n", "# later\n", "---\n", "null", "~", "{}", "{ }\n", "---\n{}", configMap(""), configMap("{}"), "zone: UTC\nrules:\n", "deny: # later"} {
 		refused(t, "policy.yaml", [][2]string{{text, "is empty"}})
 	}
 }

@@ -26,7 +26,7 @@ func TestLintExitStatus(t *testing.T) {
 		"a short window":      {1, []string{good, "--strict", "--need", "2h"}},
 		"a date to come":      {0, []string{file(t, "p.yaml", "deny: 2020-06-01"), "--strict", "--at", "2020-01-01T00:00:00Z"}},
 		"a date gone by":      {1, []string{file(t, "p.yaml", "deny: 2020-06-01"), "--strict", "--at", "2021-01-01T00:00:00Z"}},
-		"an error":            {1, []string{file(t, "p.yaml", "default: Satruday")}},
+		"an error":            {1, []string{file(t, "p.yaml", "default: Saturdey")}},
 		"broken YAML":         {1, []string{file(t, "p.yaml", "default: [Sat")}},
 		"an empty file":       {1, []string{file(t, "p.yaml", "")}},
 		"an empty fleet":      {1, []string{good, "--strict", "--fleet", file(t, "f.csv", "id\n")}},
@@ -39,10 +39,10 @@ func TestLintExitStatus(t *testing.T) {
 }
 
 func TestLintNamesTheLineOfEachProblem(t *testing.T) {
-	path := file(t, "policy.yaml", "zone: Mars/Olympus\nrules:\n  - allow: Satruday\n")
+	path := file(t, "policy.yaml", "zone: Mars/Olympus\nrules:\n  - allow: Saturdey\n")
 	got := drydock(t, "lint", path)
 	assert.Contains(t, got.stdout, path+":1: error: zone: ")
-	assert.Contains(t, got.stdout, path+`:3: error: rules[0].allow: unknown day "Satruday"`)
+	assert.Contains(t, got.stdout, path+`:3: error: rules[0].allow: unknown day "Saturdey"`)
 	assert.Equal(t, path+": 2 errors, 0 warnings\n", got.stderr)
 
 	path = file(t, "policy.yaml", shadowedPolicy)

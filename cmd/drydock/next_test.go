@@ -102,7 +102,7 @@ func TestNextPointsOutAWindowThatLacksItsQuotes(t *testing.T) {
 
 func TestNextRefusesBadInput(t *testing.T) {
 	for want, args := range map[string][]string{
-		`unknown day "Satruday"`:   {"Satruday"},
+		`unknown day "Saturdey"`:   {"Saturdey"},
 		"want KEY=VALUE":           {"--label", "region"},
 		"already given":            {"--label", "a=1", "--label", "A=2"},
 		"-n must be from 1":        {"-n", "0"},
