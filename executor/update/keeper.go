@@ -1,0 +1,75 @@
+package update
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"strconv"
+
+	"github.com/drydock/drydock/internal/commit"
+	"github.com/drydock/drydock/storage"
+)
+
+// Keeper keeps the statuses of workloads. A version is any text that tells one
+// saved status from the next, such as a Kubernetes resource version.
+type Keeper interface {
+	// Load returns the workload's status, or the zero Status if it has none.
+	Load(ctx context.Context, name string) (status Status, version string, err error)
+	// Save replaces the status that has the version, durably, and returns the new
+	// version. If another has been saved since, it changes nothing and fails;
+	// requests then try again if the error matches [storage.ErrConflict].
+	Save(ctx context.Context, name string, status Status, version string) (string, error)
+}
+
+// InStore keeps each status in one record of the store, which a manager may
+// share. The key is "update", the byte 0x1F and the workload's name.
+func InStore(store storage.Store) Keeper {
+	if store == nil {
+		return nil
+	}
+	return storeKeeper{store}
+}
+
+type storeKeeper struct{ store storage.Store }
+
+const keyPrefix = "update\x1f"
+
+func (k storeKeeper) Load(ctx context.Context, name string) (Status, string, error) {
+	record, err := k.store.Get(ctx, keyPrefix+name)
+	if errors.Is(err, storage.ErrNotFound) {
+		return Status{}, "0", nil
+	}
+	if err != nil {
+		return Status{}, "", err
+	}
+	var status Status
+	err = json.Unmarshal(record.Value, &status)
+	if err == nil && status.Format < 1 {
+		err = errors.New("it has no format")
+	}
+	// A newer format need not decode, and is refused for what it is.
+	if err != nil && status.Format <= statusFormat {
+		return Status{}, "", Permanent(fmt.Errorf("record %q is damaged: %w", record.Key, err))
+	}
+	return status, strconv.FormatInt(int64(record.Version), 10), nil
+}
+
+func (k storeKeeper) Save(ctx context.Context, name string, status Status, version string) (string, error) {
+	expect, err := strconv.ParseInt(version, 10, 64)
+	if err != nil {
+		return "", fmt.Errorf("the version %q did not come from Load or Save", version)
+	}
+	value, err := json.Marshal(status)
+	if err != nil {
+		return "", err
+	}
+	write := storage.Write{
+		Action: storage.Put, Key: keyPrefix + name, Expect: storage.Version(expect),
+		Version: commit.NewVersion(), Tag: string(status.State), Value: value,
+	}
+	if err := commit.Do(ctx, k.store, write); err != nil {
+		return "", err
+	}
+	return strconv.FormatInt(int64(write.Version), 10), nil
+}

@@ -1,0 +1,122 @@
+// Package update moves a workload that has state, such as a database or a stream
+// job, to a new revision without losing that state.
+//
+// You describe the workload with a spec, any Go value that encodes as JSON, and
+// implement [Workload]. [Updater.Set] records the spec that it should have, and
+// [Updater.Step] works towards it:
+//
+//	snapshot ─▶ stop ─▶ apply ─▶ restore ─▶ wait until it has converged
+//
+// Step never waits. It does what can be done now and says when to come back.
+// It saves each intent in the [Status] before it acts, so after a crash any
+// process can go on with the next Step, and neither is the snapshot skipped nor
+// the workload started twice. A change of scale alone is simply applied.
+//
+// The status lives in a store ([InStore]) or wherever your own [Keeper] puts it,
+// such as a custom resource. [Executor] updates a fleet under a manager.
+package update
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+	"unicode"
+	"unicode/utf8"
+
+	"github.com/drydock/drydock/window"
+)
+
+const maxNameSize = 255
+
+// Config describes one workload, whose spec has type S. Name, Workload and
+// Keeper are required.
+type Config[S any] struct {
+	// Name tells the workload from all others: at most 255 bytes, without control
+	// characters. Run and snapshot IDs derive from it, so if a workload can be
+	// deleted and made again under one name, add something unique, such as a UID.
+	Name     string
+	Workload Workload[S]
+	Keeper   Keeper
+
+	// Fields marks the parts of a spec that are ignored or only scale.
+	Fields Fields
+	// Parts names the parts that a spec requires. An update is finished only once
+	// each is observed with the new revision's name. Nil requires none.
+	Parts func(spec S) []string
+	// Recreate says whether a spec wants the parts replaced rather than changed in
+	// place. It sees ignored fields too. Nil means in place.
+	Recreate func(spec S) bool
+	// Baseline gives the spec of a workload that existed before its first Set,
+	// which is recorded as revision 1 so that it can be compared with and rolled
+	// back to. Without it, the first Set is always a full update.
+	Baseline func(ctx context.Context) (S, error)
+
+	// MaxSnapshotAge is how long after it was asked for a snapshot is fresh
+	// enough to stop the workload on. It bounds the work that a restore can lose,
+	// and must be longer than a snapshot takes. The default is five minutes.
+	MaxSnapshotAge time.Duration
+	// NoSnapshots turns snapshots off: a new run starts without the old one's state.
+	NoSnapshots bool
+	// PollInterval is how soon Step asks to be called again while it waits for the
+	// workload. The default is one second.
+	PollInterval time.Duration
+	// Events is told of each change once it is saved. A crash can lose an event.
+	Events func(ctx context.Context, event Event)
+	// Clock is the system's if it is nil.
+	Clock window.Clock
+}
+
+// Updater updates one workload. It keeps nothing in memory, so it is cheap to
+// make and safe for concurrent use. Requests may come from anywhere at any time.
+// Let one caller at a time [Updater.Step]: of two, one gets the keeper's
+// conflict, but their calls to the workload may overlap.
+type Updater[S any] struct {
+	config Config[S]
+	marks  marks
+}
+
+// New returns an updater, or an error that names the field at fault.
+func New[S any](config Config[S]) (*Updater[S], error) {
+	switch name := config.Name; {
+	case name == "":
+		return nil, errors.New("update: Name is required")
+	case len(name) > maxNameSize:
+		return nil, fmt.Errorf("update: Name has %d bytes, and the limit is %d", len(name), maxNameSize)
+	case !utf8.ValidString(name) || strings.ContainsFunc(name, unicode.IsControl):
+		return nil, fmt.Errorf("update: Name %q is not UTF-8 without control characters", name)
+	case config.Workload == nil:
+		return nil, errors.New("update: Workload is required")
+	case config.Keeper == nil:
+		return nil, errors.New("update: Keeper is required")
+	case config.MaxSnapshotAge < 0:
+		return nil, fmt.Errorf("update: MaxSnapshotAge is negative: %v", config.MaxSnapshotAge)
+	case config.PollInterval < 0:
+		return nil, fmt.Errorf("update: PollInterval is negative: %v", config.PollInterval)
+	}
+	marks, err := config.Fields.compile()
+	if err != nil {
+		return nil, err
+	}
+	config.MaxSnapshotAge = cmp.Or(config.MaxSnapshotAge, 5*time.Minute)
+	config.PollInterval = cmp.Or(config.PollInterval, time.Second)
+	return &Updater[S]{config, marks}, nil
+}
+
+// Status returns the status as it was last saved.
+func (u *Updater[S]) Status(ctx context.Context) (Status, error) {
+	m, err := u.load(ctx)
+	if err != nil {
+		return Status{}, err
+	}
+	return m.Status, nil
+}
+
+func (u *Updater[S]) now() time.Time {
+	if u.config.Clock == nil {
+		return time.Now().UTC()
+	}
+	return u.config.Clock.Now().UTC()
+}
