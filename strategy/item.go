@@ -100,9 +100,10 @@ func sooner(a, b time.Time) time.Time {
 type entry struct {
 	node[entry] // holds its ID and estimate; in a tree only while it is pending
 	lane        *lane
-	buckets     *gate // one of each limit
-	hold        *Hold // nil for none
-	serial      int32 // its place in the roster
+	buckets     *gate  // one of each limit
+	hold        *Hold  // nil for none
+	hash        uint32 // of its ID, in the roster
+	serial      int32  // its place in the roster
 	round       int32
 	wave        int16
 	phase       phase

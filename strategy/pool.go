@@ -19,7 +19,7 @@ const pollInterval = time.Second
 // maxBacklog is how far a caller of Insert may run ahead of free slots before it
 // stands back. Otherwise it would keep the lock from the workers, and build up a
 // queue that is too large for the processor's cache.
-const maxBacklog = 256
+const maxBacklog = 1024
 
 // PoolConfig configures a [Pool].
 type PoolConfig struct {
@@ -82,7 +82,7 @@ func NewPool(ctx context.Context, config PoolConfig) (*Pool, error) {
 }
 
 // Insert adds a pending item, whose function is called once when it may start.
-// It does not wait for that. An error or a panic fails only that item.
+// It waits for no function and no window. An error or a panic fails only that item.
 //
 // An ID is refused while it is pending or in progress. Of an item that has
 // ended only a failure is kept, until [Pool.Wait] returns it.

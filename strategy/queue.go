@@ -94,14 +94,15 @@ func (q *queue) file(l *lane, park bool) {
 		park, first = false, l.items.first()
 	}
 	l.parked = park
-	l.leave()
-	if first != nil {
+	switch {
+	case first == nil:
+		l.leave()
+	case park:
 		l.need = l.items.least()
-		if park {
-			l.gate.lanes.put(&l.node, key{g.rank.sec, g.rank.nsec, first.id})
-		} else {
-			g.home.put(&l.node, key{id: first.id})
-		}
+		l.gate.lanes.put(&l.node, key{g.rank.sec, g.rank.nsec, first.id})
+	default:
+		l.need = l.items.least()
+		g.home.put(&l.node, key{id: first.id})
 	}
 	if wasParked || park {
 		q.fileGate(l.gate, l.gate.awaits)

@@ -63,14 +63,17 @@ func (r *roster) add(id string) *entry {
 	}
 	r.table[i] = slot{hash, serial}
 	e := r.at(serial)
-	e.owner, e.id, e.serial = e, id, serial
+	e.owner, e.id, e.hash, e.serial = e, id, hash, serial
 	return e
 }
 
 // remove lets e be used again.
 func (r *roster) remove(e *entry) {
-	hole, _ := r.probe(e.id)
 	mask := len(r.table) - 1
+	hole := int(e.hash) & mask
+	for r.table[hole] != (slot{e.hash, e.serial}) {
+		hole = (hole + 1) & mask
+	}
 	for i := (hole + 1) & mask; r.table[i].hash != 0; i = (i + 1) & mask {
 		// A slot moves into the hole unless that is before where its probe begins.
 		if (i-int(r.table[i].hash))&mask >= (i-hole)&mask {

@@ -37,13 +37,17 @@ const forever = time.Duration(math.MaxInt64)
 // than a given time, which keeps items with different estimates in one queue.
 // It is a treap whose nodes lie inside their owners, so it never allocates. Its
 // shape is random, but no answer depends on the shape.
-type tree[T any] struct{ root *node[T] }
+type tree[T any] struct {
+	root *node[T]
+	// With its ends at hand, it is as cheap as a list when keys come in order.
+	head, tail *node[T]
+}
 
 // node is its owner's place in at most one tree.
 type node[T any] struct {
 	key
 	left, right, up *node[T]
-	need            time.Duration // may change only while the node is in no tree
+	need            time.Duration
 	least           time.Duration // the least need in this subtree
 	weight          uint32
 	in              *tree[T]
@@ -55,18 +59,15 @@ func (t *tree[T]) empty() bool { return t.root == nil }
 // least returns the least need in a tree that is not empty.
 func (t *tree[T]) least() time.Duration { return t.root.least }
 
-func (t *tree[T]) first() *node[T] {
-	n := t.root
-	for n != nil && n.left != nil {
-		n = n.left
-	}
-	return n
-}
+func (t *tree[T]) first() *node[T] { return t.head }
 
 // firstWithin returns the first node that needs at most d, or nil.
 func (t *tree[T]) firstWithin(d time.Duration) *node[T] {
+	if t.head == nil || t.head.need <= d {
+		return t.head
+	}
 	n := t.root
-	if n == nil || n.least > d {
+	if n.least > d {
 		return nil
 	}
 	for {
@@ -83,21 +84,19 @@ func (t *tree[T]) firstWithin(d time.Duration) *node[T] {
 
 // due removes and returns the first node's owner if its instant has come.
 func (t *tree[T]) due(now time.Time) *T {
-	if t.root == nil {
-		return nil
-	}
-	n, k := t.first(), keyAt(now, "")
-	if n.sec > k.sec || n.sec == k.sec && n.nsec > k.nsec {
+	n := t.head
+	if n == nil || n.sec > now.Unix() || n.sec == now.Unix() && int(n.nsec) > now.Nanosecond() {
 		return nil
 	}
 	n.leave()
 	return n.owner
 }
 
-// put moves n into t under k, from wherever it is.
+// put moves n into t under k, from wherever it is. That is also how a change of
+// n.need takes effect.
 func (t *tree[T]) put(n *node[T], k key) {
-	if n.in == t && n.up == nil && n.left == nil && n.right == nil {
-		n.key = k
+	if t.head == n && t.tail == n {
+		n.key, n.least = k, n.need
 		return
 	}
 	n.leave()
@@ -105,16 +104,27 @@ func (t *tree[T]) put(n *node[T], k key) {
 	if n.weight == 0 {
 		n.weight = rand.Uint32()
 	}
-	link := &t.root
-	for at := *link; at != nil; at = *link {
-		n.up, at.least = at, min(at.least, n.need)
-		if k.before(&at.key) {
-			link = &at.left
-		} else {
-			link = &at.right
+	switch {
+	case t.root == nil:
+		t.root, t.head, t.tail = n, n, n
+	case !k.before(&t.tail.key):
+		n.up, t.tail.right, t.tail = t.tail, n, n
+	case k.before(&t.head.key):
+		n.up, t.head.left, t.head = t.head, n, n
+	default:
+		link := &t.root
+		for *link != nil {
+			if n.up = *link; k.before(&n.up.key) {
+				link = &n.up.left
+			} else {
+				link = &n.up.right
+			}
 		}
+		*link = n
 	}
-	*link = n
+	for at := n.up; at != nil && at.least > n.need; at = at.up {
+		at.least = n.need
+	}
 	for n.up != nil && n.up.weight < n.weight {
 		n.rise()
 	}
@@ -124,6 +134,18 @@ func (t *tree[T]) put(n *node[T], k key) {
 func (n *node[T]) leave() {
 	if n.in == nil {
 		return
+	}
+	if t := n.in; t.head == n {
+		t.head = n.up
+		for at := n.right; at != nil; at = at.left {
+			t.head = at
+		}
+	}
+	if t := n.in; t.tail == n {
+		t.tail = n.up
+		for at := n.left; at != nil; at = at.right {
+			t.tail = at
+		}
 	}
 	for n.left != nil && n.right != nil {
 		if n.left.weight > n.right.weight {
