@@ -216,4 +216,14 @@ func TestWorkDoesNotGrowWithTheTable(t *testing.T) {
 	assert.Positive(t, work())
 	execute(t, pool, "INSERT INTO drydock_records SELECT 'op' || n, 1, '', '' FROM generate_series(1, 5000) n")
 	assert.Less(t, work(), 50)
+
+	// Without statistics, the planner takes any range for half a percent of the table.
+	execute(t, pool, "DROP TABLE drydock_records")
+	newStore(t, pool, postgres.Options{})
+	execute(t, pool, "INSERT INTO drydock_records SELECT 'op' || n, 1, '', '' FROM generate_series(1, 5000) n")
+	before := rowsRead()
+	page, err := store.List(t.Context(), storage.Query{Prefix: "op", Limit: 100})
+	require.NoError(t, err)
+	assert.Len(t, page, 100)
+	assert.Less(t, rowsRead()-before, 150)
 }
