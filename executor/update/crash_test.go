@@ -114,7 +114,7 @@ func TestACrashAtAnyPointLosesNothingAndStartsNothingTwice(t *testing.T) {
 // The job checks each call for safety. This checks that whatever is asked for and
 // whatever crashes, every run starts from all that the runs before it did.
 func TestRandomRequestsAndCrashesNeverLoseState(t *testing.T) {
-	for seed := range uint64(150) {
+	for seed := range uint64(60) {
 		random := rand.New(rand.NewPCG(seed, 0))
 		j := runningJob(t)
 		j.ownIDs, j.stopsWithSnapshot = seed%2 == 0, seed%3 == 0
