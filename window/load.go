@@ -5,10 +5,12 @@ import (
 	"math/bits"
 )
 
-// These limits keep the slowest search under a policy, one that looks through
-// ten years and finds nothing, below a second.
+// These limits keep reading a policy below a second, and also the slowest search
+// under it: one that looks through ten years and finds nothing.
 const (
-	maxWindows = 100_000
+	// maxWindows counts a text that was seen before as 1, and any other as parseCost.
+	maxWindows = 300_000
+	parseCost  = 5
 	// maxStarts bounds the times of day at which a list of windows begins.
 	maxStarts = 100_000
 	// maxLoad bounds a search's steps: spans made, times the merges of each.

@@ -21,7 +21,7 @@ const (
 // the policies of Kyma's broker and lifecycle-manager as they are. Its error is
 // of type [Problems], and lists every fault.
 func ParsePolicy(data []byte) (*Policy, error) {
-	r := policyReader{policy: &Policy{keyIndex: map[string]int{}}, patterns: map[string]*pattern{}}
+	r := policyReader{policy: &Policy{keyIndex: map[string]int{}}, patterns: map[string]*pattern{}, texts: map[string]Window{}}
 	if err := document.Decode(data, r.read); err != nil {
 		return nil, problemsOf(err)
 	}
@@ -31,6 +31,7 @@ func ParsePolicy(data []byte) (*Policy, error) {
 type policyReader struct {
 	policy   *Policy
 	patterns map[string]*pattern
+	texts    map[string]Window
 
 	// What was read so far, for the limits.
 	windows, patternsSize int
@@ -66,20 +67,32 @@ func (r *policyReader) list(v document.Value) []placed {
 		return nil
 	}
 	list := []placed{}
-	if r.windows > maxWindows {
-		return list
-	}
-	if r.windows++; v.Kind() == document.List {
-		r.windows += v.Len() - 1
-	}
-	if r.windows > maxWindows {
-		v.Failf("the policy has more windows and freezes than the limit of %d", maxWindows)
-		return list
-	}
 	for item := range v.OneOrList() {
-		list = append(list, placed{readWindow(item), item.Place()})
+		if r.windows > maxWindows {
+			break
+		}
+		list = append(list, placed{r.window(item), item.Place()})
+		if r.windows++; r.windows > maxWindows {
+			v.Failf("the policy has more windows and freezes than the limit of %d, or %d if all differ", maxWindows, maxWindows/parseCost)
+		}
 	}
 	return list
+}
+
+// window parses each text once, since a large policy repeats a few.
+func (r *policyReader) window(v document.Value) Window {
+	isText := v.Kind() == document.Scalar
+	if isText {
+		if w, ok := r.texts[v.Text()]; ok {
+			return w
+		}
+	}
+	r.windows += parseCost - 1
+	w := readWindow(v)
+	if isText && w != (Window{}) {
+		r.texts[v.Text()] = w
+	}
+	return w
 }
 
 func (r *policyReader) allow(v document.Value) *grant {

@@ -155,7 +155,7 @@ func TestPoliciesPastALimitAreRefused(t *testing.T) {
 		{"empty", "null"},
 		{"want an object", "[]"},
 		{"limit of 20000", `{"rules": ` + list(20_001, func(int) string { return "{}" }) + `}`},
-		{"limit of 100000", `{"deny": ` + list(100_001, func(int) string { return `"Sat"` }) + `}`},
+		{"limit of 300000", `{"deny": ` + list(300_000, func(int) string { return `"Sat"` }) + `}`},
 		{"limit of 64 KiB", `{"rules": [{"match": {"a": "` + strings.Repeat("a", 65<<10) + `"}}]}`},
 		{"limit of 8 MiB", `{"rules": ` + list(2000, func(i int) string { return fmt.Sprintf(`{"match": {"a": "%d.{1000}"}}`, i) }) + `}`},
 		{"too dense", `{"default": ` + list(5, dense) + `}`},

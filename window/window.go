@@ -163,11 +163,13 @@ func (d *definition) timesText() string {
 }
 
 func clockText(t micros) string {
-	text := fmt.Sprintf("%02d:%02d", t/hour, t%hour/minute)
-	if t%minute != 0 {
-		text += fmt.Sprintf(":%02d", t%minute/second)
+	switch {
+	case t == day:
+		return "24:00"
+	case t%minute != 0:
+		return t.time().Format(time.TimeOnly)
 	}
-	return text
+	return t.time().Format("15:04")
 }
 
 // clockTime is a time of day, which may have a zone of its own.
