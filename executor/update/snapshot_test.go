@@ -252,3 +252,33 @@ func TestEventsAreCutToAHundredCharacters(t *testing.T) {
 		assert.LessOrEqual(t, utf8.RuneCountInString(j.status().Snapshot.Message), 1000)
 	}
 }
+
+func TestARunThatAcceptedItsStopKeepsItsSnapshotThroughAnOutage(t *testing.T) {
+	j := runningJob(t, func(j *job) { j.noEndedAt = true })
+	j.set(v2)
+	j.stepUntil("stop")
+	j.pass(24 * time.Hour)
+	require.NoError(t, j.settle())
+	assert.Equal(t, []string{"v1", "v2"}, j.data)
+}
+
+func TestASnapshotAgesAgainOnceANewRunHasBeenSeenRunning(t *testing.T) {
+	for _, j := range []*job{runningJob(t), newJob(t)} {
+		j.stuckPart = "ingress"
+		require.ErrorIs(t, j.update(spec{Image: "v2", Ingress: true}), errStillWaiting)
+		j.pass(24 * time.Hour)
+		j.end(update.Failed)
+		require.ErrorIs(t, j.update(v3), errStillWaiting, "a day's work is not dropped unasked")
+		assert.Contains(t, j.status().Message, "the workload has stopped")
+	}
+}
+
+func TestTheStateThatARollbackDiscardedDoesNotComeBack(t *testing.T) {
+	j := runningJob(t)
+	require.NoError(t, j.update(v2))
+	require.NoError(t, j.updater().Rollback(t.Context(), 1, update.RollbackOptions{Snapshot: true}))
+	require.NoError(t, j.settle())
+	j.end(update.Failed)
+	require.NoError(t, j.update(v3))
+	assert.Equal(t, []string{"v1", "v3"}, j.data)
+}

@@ -183,6 +183,16 @@ func TestANewSpecAfterTheNewRunHasBegunSnapshotsThatRun(t *testing.T) {
 	assert.Equal(t, []string{"v1", "v2", "v3"}, j.data)
 }
 
+func TestANewSpecIsAppliedOverPartsThatNoLongerAnswer(t *testing.T) {
+	j := runningJob(t)
+	j.set(v2)
+	j.stepUntil("apply")
+	j.state = update.Unknown
+	require.ErrorIs(t, j.update(v3), errStillWaiting)
+	assert.Equal(t, v3, j.changes[len(j.changes)-1].Spec)
+	assert.Empty(t, j.runs)
+}
+
 func TestTakingASpecBackInTimeTouchesNothing(t *testing.T) {
 	j := runningJob(t)
 	j.set(v2)
