@@ -1,0 +1,68 @@
+package orchestration
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/drydock/drydock/window"
+)
+
+// Notifier tells runtimes' owners of maintenance that is planned, moved or
+// called off. Notices arrive at least once, and in order for each runtime.
+// After an error the whole batch comes again, unless it is a [*RejectedError].
+type Notifier interface {
+	Notify(ctx context.Context, notices []Notice) error
+}
+
+// NotifierFunc makes a function a [Notifier].
+type NotifierFunc func(ctx context.Context, notices []Notice) error
+
+// Notify calls f.
+func (f NotifierFunc) Notify(ctx context.Context, notices []Notice) error { return f(ctx, notices) }
+
+// Notice is one message for the owner of a runtime.
+type Notice struct {
+	// ID is the same when the notice is delivered again.
+	ID            string            `json:"id"`
+	Type          NoticeType        `json:"type"`
+	Orchestration string            `json:"orchestration"`
+	Operation     string            `json:"operation"`
+	Kind          string            `json:"kind,omitempty"`
+	Parameters    map[string]string `json:"parameters,omitempty"`
+	Runtime       Runtime           `json:"runtime"`
+	// NotBefore is a promise: the operation does not start earlier, unless
+	// another notice says so first. A cancellation repeats the last one.
+	NotBefore time.Time `json:"notBefore"`
+	// Window is the first that the operation could use, or nil if it has none.
+	Window *window.Span `json:"window"`
+	// Expected is the start that the forecast expects, as information only. It
+	// is zero without an estimate.
+	Expected time.Time `json:"expected,omitzero"`
+}
+
+// NoticeType says what a [Notice] announces.
+type NoticeType string
+
+// The types of notice.
+const (
+	NoticeScheduled   NoticeType = "scheduled"
+	NoticeRescheduled NoticeType = "rescheduled"
+	NoticeCanceled    NoticeType = "canceled"
+)
+
+// RejectedError is how a [Notifier] says that it delivered all but some
+// notices. Those are tried again, and hold up only their own runtimes.
+type RejectedError struct {
+	// Reasons has the rejected notices, by ID.
+	Reasons map[string]string
+}
+
+// Error counts the notices, and gives the reason for one of them.
+func (e *RejectedError) Error() string {
+	text := plural(len(e.Reasons), "notice") + " rejected"
+	if ids := sortedKeys(e.Reasons); len(ids) > 0 {
+		text += fmt.Sprintf(" (%s: %s)", ids[0], e.Reasons[ids[0]])
+	}
+	return text
+}

@@ -1,0 +1,79 @@
+package orchestration
+
+import (
+	"fmt"
+	"net/url"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/drydock/drydock/window"
+)
+
+// Operation is one attempt on one runtime.
+type Operation struct {
+	// ID is the same on every call, also after a crash, and no other operation
+	// has it. It needs no escaping in a URL or a file name.
+	ID string `json:"id"`
+	// Orchestration is the ID of the orchestration that it belongs to.
+	Orchestration string `json:"orchestration"`
+	// Kind is that orchestration's kind.
+	Kind string `json:"kind,omitempty"`
+	// Runtime is the runtime as it was last resolved.
+	Runtime Runtime `json:"runtime"`
+	// Parameters are the orchestration's, with the factory's laid over them.
+	Parameters map[string]string `json:"parameters,omitempty"`
+	// Attempt is 1 for a runtime's first operation, and rises with each retry
+	// or insert by a person.
+	Attempt int `json:"attempt"`
+	// Wave is empty if the spec has no waves.
+	Wave string `json:"wave,omitempty"`
+	// DryRun is the spec's.
+	DryRun bool `json:"dryRun,omitempty"`
+
+	State   State  `json:"state"`
+	Message string `json:"message,omitempty"`
+	// Window is the one in which it started. For a pending operation or a dry
+	// run, it is the next that it could use.
+	Window    window.Span `json:"window"`
+	CreatedAt time.Time   `json:"createdAt"`
+	StartedAt time.Time   `json:"startedAt,omitzero"`
+	EndedAt   time.Time   `json:"endedAt,omitzero"`
+
+	// Saved is the last [Result.Saved] that was committed. Like the fields
+	// below it, it is for the executor.
+	Saved []byte `json:"-"`
+	// Interrupted says that an earlier call never answered, so the work may be
+	// partly or wholly done.
+	Interrupted bool `json:"-"`
+	// TimedOut marks the last call of a polling operation that has run out of
+	// time: stop the remote work. The operation fails whatever the answer.
+	TimedOut bool `json:"-"`
+	// Fence rises each time that the orchestration changes hands. A system that
+	// remembers the highest one for this ID can refuse a former owner's call.
+	Fence int64 `json:"-"`
+}
+
+// operationID is runtime.attempt.uid, so that an ID leads to its record with no
+// index. The runtime is escaped as in a URL, with ~ for %, to survive any client.
+func operationID(uid, runtime string, attempt int) string {
+	id := make([]byte, 0, len(runtime)+len(uid)+4)
+	for _, c := range []byte(runtime) {
+		if 'a' <= c && c <= 'z' || 'A' <= c && c <= 'Z' || '0' <= c && c <= '9' || c == '-' || c == '_' {
+			id = append(id, c)
+		} else {
+			id = fmt.Appendf(id, "~%02X", c)
+		}
+	}
+	id = strconv.AppendInt(append(id, '.'), int64(attempt), 10)
+	return string(append(append(id, '.'), uid...))
+}
+
+func parseOperationID(uid, id string) (runtime string, attempt int, ok bool) {
+	escaped, rest, _ := strings.Cut(id, ".")
+	number, _, _ := strings.Cut(rest, ".")
+	runtime, err := url.PathUnescape(strings.ReplaceAll(escaped, "~", "%"))
+	attempt, _ = strconv.Atoi(number)
+	ok = err == nil && attempt > 0 && checkName(runtime) == nil && operationID(uid, runtime, attempt) == id
+	return runtime, attempt, ok
+}

@@ -1,0 +1,49 @@
+package orchestration
+
+import (
+	"time"
+
+	"github.com/drydock/drydock/strategy"
+)
+
+// Orchestration is one rollout: a [Spec] and its progress.
+type Orchestration struct {
+	ID   string `json:"id"`
+	Spec Spec   `json:"spec"`
+	// Parameters are the spec's, with the kind's defaults once it has been driven.
+	Parameters map[string]string `json:"parameters,omitempty"`
+	State      State             `json:"state"`
+	// Description is one line, such as "Scheduled 40 operations, retried 2 operations".
+	Description string `json:"description"`
+	// Counts counts each runtime's latest operation by state.
+	Counts map[State]int `json:"counts"`
+
+	// Pause says why it is paused, and is nil otherwise.
+	Pause *Pause `json:"pause,omitempty"`
+	// Wave is the latest wave to have opened.
+	Wave string `json:"wave,omitempty"`
+	// SoakUntil is the end of that wave's soak, once it has passed.
+	SoakUntil time.Time `json:"soakUntil,omitzero"`
+	// Approval names the wave that waits for [Manager.Approve], now or once the soak ends.
+	Approval string `json:"approval,omitempty"`
+	// Waiting says why nothing is starting, as its owner last saw it. It is nil
+	// while operations start, and when none is pending.
+	Waiting *strategy.Wait `json:"waiting,omitempty"`
+	// Problems are the present errors of the resolver, the policy, the notifier
+	// or the verifier, each of which the manager keeps trying.
+	Problems []string `json:"problems,omitempty"`
+	// UndeliveredNotices is the length of the outbox.
+	UndeliveredNotices int `json:"undeliveredNotices,omitempty"`
+
+	CreatedAt time.Time `json:"createdAt"`
+	UpdatedAt time.Time `json:"updatedAt"`
+	EndedAt   time.Time `json:"endedAt,omitzero"`
+}
+
+// Pause says why an orchestration is paused.
+type Pause struct {
+	Cause   strategy.Cause `json:"cause"`
+	Message string         `json:"message"`
+	// Cleared says that the cause no longer holds, so [Manager.Resume] will do.
+	Cleared bool `json:"cleared,omitempty"`
+}

@@ -1,0 +1,232 @@
+package orchestration
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/drydock/drydock/storage"
+)
+
+// Query picks one page of a list. The zero Query is all of it.
+type Query struct {
+	// States keeps only the items in one of these states.
+	States []State
+	// Offset skips that many items.
+	Offset int
+	// Limit is the most items to return. Zero is no limit.
+	Limit int
+}
+
+// Page is part of a list.
+type Page[T any] struct {
+	Items []T
+	// Total is the number of items in the query's states, on all pages.
+	Total int
+}
+
+func (q Query) validate() error {
+	var f faults
+	for _, s := range q.States {
+		if !orchestrationTransitions.know(s) && !operationTransitions.know(s) {
+			f.check("state", fmt.Errorf("there is no state %q", clip(string(s))))
+		}
+	}
+	f.check("offset", notNegative(q.Offset))
+	f.check("limit", notNegative(q.Limit))
+	return f.err()
+}
+
+func (q Query) wants(s State) bool { return len(q.States) == 0 || slices.Contains(q.States, s) }
+
+// Get returns an orchestration. Its cost does not grow with the fleet.
+func (m *Manager) Get(ctx context.Context, id string) (Orchestration, error) {
+	s, err := readSummary(ctx, m.store, id)
+	if err != nil {
+		return Orchestration{}, err
+	}
+	return s.orchestration(), nil
+}
+
+// Wait returns an orchestration once it has ended, in whichever state. Some
+// manager must be driving it.
+func (m *Manager) Wait(ctx context.Context, id string) (Orchestration, error) {
+	bell, stop := m.signals.listen(stateChanged, id)
+	defer stop()
+	for {
+		o, err := m.Get(ctx, id)
+		if err != nil || o.State.Ended() {
+			return o, err
+		}
+		if err := doze(ctx, bell, m.config.PollInterval); err != nil {
+			return o, err
+		}
+	}
+}
+
+// List returns orchestrations in the order of their IDs. One that cannot be
+// read has only its ID, its state and the error among its problems.
+func (m *Manager) List(ctx context.Context, q Query) (page Page[Orchestration], err error) {
+	if err := q.validate(); err != nil {
+		return page, err
+	}
+	counts, err := m.store.Count(ctx, headerTable.prefix())
+	if err != nil {
+		return page, err
+	}
+	for tag, n := range counts {
+		if q.wants(State(tag)) {
+			page.Total += n
+		}
+	}
+	query := storage.Query{Prefix: headerTable.prefix(), Offset: q.Offset, Limit: q.Limit}
+	for _, s := range slices.Compact(slices.Sorted(slices.Values(q.States))) {
+		query.Tags = append(query.Tags, string(s))
+	}
+	headers, err := m.store.List(ctx, query)
+	if err != nil {
+		return page, err
+	}
+	// Each summary is read whole, so that its state and its counts agree.
+	for chunk := range slices.Chunk(headers, pageSize/3) {
+		var keys []string
+		for _, h := range chunk {
+			keys = append(keys, summaryKeys(lastPart(h.Key))...)
+		}
+		records, err := fetch(ctx, m.store, keys...)
+		if err != nil {
+			return page, err
+		}
+		for _, h := range chunk {
+			switch s, err := decodeSummary(lastPart(h.Key), records); {
+			case err == nil:
+				page.Items = append(page.Items, s.orchestration())
+			case errors.Is(err, ErrUnreadable):
+				page.Items = append(page.Items, Orchestration{ID: lastPart(h.Key), State: State(h.Tag), Problems: []string{err.Error()}})
+			}
+		}
+	}
+	return page, nil
+}
+
+// Operations returns each runtime's latest operation, in the order of the runtimes' IDs.
+func (m *Manager) Operations(ctx context.Context, id string, q Query) (page Page[Operation], err error) {
+	if err := q.validate(); err != nil {
+		return page, err
+	}
+	s, err := readSummary(ctx, m.store, id)
+	if err != nil {
+		return page, err
+	}
+	query := storage.Query{Prefix: operationTable.prefix(id), Offset: q.Offset, Limit: q.Limit}
+	for state, n := range s.stored().byState() {
+		if q.wants(s.seen(state)) {
+			page.Total += n
+			if len(q.States) > 0 {
+				query.Tags = append(query.Tags, string(state))
+			}
+		}
+	}
+	if q.Offset >= page.Total {
+		return page, nil
+	}
+	// The store stops looking once it has found all that there are.
+	if left := page.Total - q.Offset; q.Limit == 0 || q.Limit > left {
+		query.Limit = left
+	}
+	records, err := m.store.List(ctx, query)
+	if err == nil {
+		page.Items, err = m.operations(ctx, s, records)
+	}
+	return page, err
+}
+
+// Operation returns an operation by its ID, also one that a retry has replaced.
+func (m *Manager) Operation(ctx context.Context, id, operationID string) (Operation, error) {
+	s, err := readSummary(ctx, m.store, id)
+	if err != nil {
+		return Operation{}, err
+	}
+	if runtime, number, ok := parseOperationID(s.header.UID, operationID); ok {
+		records, err := m.store.List(ctx, storage.Query{Keys: []string{
+			operationTable.key(id, runtime), historyTable.key(id, runtime, ordinal(number)),
+		}})
+		if err != nil {
+			return Operation{}, err
+		}
+		ops, err := m.operations(ctx, s, records)
+		if err != nil {
+			return Operation{}, err
+		}
+		if i := slices.IndexFunc(ops, func(op Operation) bool { return op.Attempt == number }); i >= 0 {
+			return ops[i], nil
+		}
+	}
+	return Operation{}, errorf(ErrNotFound, "orchestration %q has no operation %q", id, clip(operationID))
+}
+
+// History returns all of one runtime's operations, across orchestrations and
+// retries, oldest first.
+func (m *Manager) History(ctx context.Context, runtime string) ([]Operation, error) {
+	if err := checkName(runtime); err != nil {
+		return nil, errorf(ErrInvalid, "the runtime's ID %w", err)
+	}
+	var ids, keys []string
+	for h, err := range scan(ctx, m.store, storage.Query{Prefix: headerTable.prefix()}) {
+		if err != nil {
+			return nil, err
+		}
+		ids, keys = append(ids, lastPart(h.Key)), append(keys, operationTable.key(lastPart(h.Key), runtime))
+	}
+	found, err := fetch(ctx, m.store, keys...)
+	if err != nil {
+		return nil, err
+	}
+	var history []Operation
+	for i, id := range ids {
+		if last, ok := found[keys[i]]; ok {
+			ops, err := m.attempts(ctx, id, runtime, last)
+			if err != nil && !errors.Is(err, ErrNotFound) {
+				return nil, err
+			}
+			history = append(history, ops...)
+		}
+	}
+	slices.SortStableFunc(history, func(a, b Operation) int { return a.CreatedAt.Compare(b.CreatedAt) })
+	return history, nil
+}
+
+func (m *Manager) attempts(ctx context.Context, id, runtime string, last storage.Record) ([]Operation, error) {
+	s, err := readSummary(ctx, m.store, id)
+	if err != nil {
+		return nil, err
+	}
+	earlier, err := m.store.List(ctx, storage.Query{Prefix: historyTable.prefix(id, runtime)})
+	if err != nil {
+		return nil, err
+	}
+	ops, err := m.operations(ctx, s, append(earlier, last))
+	// A retry between the two reads has moved the last into the history.
+	return slices.CompactFunc(ops, func(a, b Operation) bool { return a.ID == b.ID }), err
+}
+
+// operations decodes records, and gives the pending ones their next window.
+func (m *Manager) operations(ctx context.Context, s *summary, records []storage.Record) ([]Operation, error) {
+	r := &rollout{summary: s}
+	r.setPolicy(nil)
+	if slices.ContainsFunc(records, func(record storage.Record) bool { return s.seen(State(record.Tag)) == Pending }) {
+		if err := r.loadPolicy(ctx, m.store); err != nil {
+			return nil, err
+		}
+	}
+	ops, now := make([]Operation, len(records)), m.now()
+	for i, record := range records {
+		var t task
+		if err := s.decodeAttempt(record, &t.attempt); err != nil {
+			return nil, err
+		}
+		ops[i] = r.present(&t, now)
+	}
+	return ops, nil
+}

@@ -1,0 +1,192 @@
+package orchestration
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/drydock/drydock/strategy"
+)
+
+const (
+	defaultOverrun = time.Hour
+	defaultRetries = 3
+)
+
+// Spec says what to roll out, where, and at what pace. Only Targets is
+// required. Its JSON has the keys of a rollout file, and is read strictly.
+type Spec struct {
+	// ID names the orchestration, and is generated if empty. Submitting the
+	// same ID and spec again returns the existing orchestration.
+	ID string
+	// Kind picks the executor from [Config.Kinds]. Empty is [Config.Executor].
+	Kind string
+	// Parameters are for the executor. The kind's defaults are filled in when
+	// the orchestration is first driven, and never change after.
+	Parameters map[string]string
+	// Targets selects the runtimes.
+	Targets Targets
+	// Start is the time before which nothing starts. Runtimes may join until
+	// then. The default is now.
+	Start time.Time
+
+	// Parallel is the most operations in progress at once. The default is one.
+	Parallel strategy.Amount
+	// Limits caps, by label, the operations in progress among the runtimes
+	// that share a value of that label.
+	Limits map[string]strategy.Amount
+	// Spacing is the least time between two starts.
+	Spacing time.Duration
+	// Estimate is how long an operation takes. One starts only if that much of
+	// its window is left. A forecast needs it.
+	Estimate time.Duration
+	// Timeout fails an operation this long after its start. Zero is none.
+	Timeout time.Duration
+	// Overrun is how long after its window's end an operation that may not
+	// have begun its work is still called again. Nil is an hour.
+	Overrun *time.Duration
+	// Retries is the number of further calls after temporary errors in a row.
+	// Nil is three.
+	Retries *int
+
+	// Waves divides the runtimes into groups that go one after another.
+	Waves []Wave
+	// MaxFailures is the failure budget: one more pauses the orchestration.
+	// The default is no budget, or zero failures if there are waves.
+	MaxFailures strategy.Amount
+	// Supersedes names orchestrations that this one replaces: on its runtimes,
+	// their pending operations are skipped before any of its own starts.
+	Supersedes []string
+
+	// Notify tells each runtime's owner, through the [Notifier], before its
+	// operation starts.
+	Notify bool
+	// Notice is the least time from a notice's delivery to the start. It
+	// implies Notify.
+	Notice time.Duration
+
+	// IgnoreWindows starts operations outside their windows. Freezes still hold.
+	IgnoreWindows bool
+	// IgnoreFreezes starts operations during freezes. Windows still hold.
+	IgnoreFreezes bool
+	// DryRun creates the operations, records each one's next window and skips
+	// them all. It executes nothing, locks nothing and notifies nobody.
+	DryRun bool
+}
+
+// Wave is a group of runtimes that must prove a change before the next group
+// gets it. Runtimes that no wave takes form a last one, named "rest".
+type Wave struct {
+	// Name is required, and unique in the spec.
+	Name string
+	// Select narrows the wave to some of the runtimes not yet taken. Nil is all.
+	Select *Selector
+	// Size cuts the wave down to the runtimes that can start soonest.
+	Size strategy.Amount
+	// PromoteAt passes the wave once that many have succeeded, so that
+	// stragglers hold nobody up. By default it passes when all have ended.
+	PromoteAt strategy.Amount
+	// Soak is the wait between this wave's passing and the next one's opening.
+	Soak time.Duration
+	// Approval keeps the wave closed until [Manager.Approve].
+	Approval bool
+	// Optional lets the wave be empty without pausing the orchestration.
+	Optional bool
+}
+
+// Validate reports every fault of the spec, a line each that begins with the
+// key at fault. The error matches [ErrInvalid].
+func (s Spec) Validate() error {
+	var f faults
+	if s.ID != "" {
+		f.check("id", checkName(s.ID))
+	}
+	if s.Kind != "" {
+		f.check("kind", checkName(s.Kind))
+	}
+	f.check("parameters", checkStrings(s.Parameters))
+	s.Targets.validate(&f, "targets")
+	f.check("start", checkTime(s.Start))
+	f.check("timeout", notNegative(s.Timeout))
+	f.check("overrun", notNegative(s.overrun()))
+	f.check("retries", notNegative(s.retries()))
+	f.check("notice", notNegative(s.Notice))
+	for _, key := range sortedKeys(s.Limits) {
+		f.check("limits", checkName(key))
+	}
+	for i, w := range s.Waves[:min(len(s.Waves), maxWaves)] {
+		if w.Name != "" {
+			f.check(fmt.Sprintf("waves[%d].name", i), checkName(w.Name))
+		}
+		if w.Select != nil {
+			w.Select.validate(&f, fmt.Sprintf("waves[%d].select", i))
+		}
+	}
+	for i, id := range s.Supersedes {
+		place := fmt.Sprintf("supersedes[%d]", i)
+		f.check(place, checkName(id))
+		if id != "" && id == s.ID {
+			f.check(place, errors.New("an orchestration cannot supersede itself"))
+		}
+	}
+	f.include(s.strategy().Validate())
+	return f.err()
+}
+
+// strategy is the part of the spec that decides who starts when.
+func (s Spec) strategy() strategy.Config {
+	c := strategy.Config{Pace: s.pace(), MaxFailures: s.MaxFailures, Start: s.Start}
+	for _, w := range s.Waves {
+		wave := strategy.Wave{
+			Name: w.Name, Size: w.Size, PromoteAt: w.PromoteAt,
+			Soak: w.Soak, Approval: w.Approval, Optional: w.Optional,
+		}
+		if w.Select != nil {
+			wave.Select = w.Select.compile().matches
+		}
+		c.Waves = append(c.Waves, wave)
+	}
+	return c
+}
+
+func (s Spec) pace() strategy.Pace {
+	return strategy.Pace{Parallel: s.Parallel, Limits: s.Limits, Spacing: s.Spacing, Estimate: s.Estimate}
+}
+
+// withPaceOf returns s with every field that [Manager.Update] may change taken from other.
+func (s Spec) withPaceOf(other Spec) Spec {
+	s.Parallel, s.Limits, s.Spacing, s.Estimate = other.Parallel, other.Limits, other.Spacing, other.Estimate
+	s.Timeout, s.Overrun, s.Retries, s.MaxFailures = other.Timeout, other.Overrun, other.Retries, other.MaxFailures
+	return s
+}
+
+func (s Spec) overrun() time.Duration {
+	if s.Overrun == nil {
+		return defaultOverrun
+	}
+	return *s.Overrun
+}
+
+func (s Spec) retries() int {
+	if s.Retries == nil {
+		return defaultRetries
+	}
+	return *s.Retries
+}
+
+func (s Spec) notifies() bool { return (s.Notify || s.Notice > 0) && !s.DryRun }
+
+func (s Spec) hasWave(name string) bool {
+	return slices.ContainsFunc(s.Waves, func(w Wave) bool { return w.Name == name })
+}
+
+func (s Spec) waveName(i int) string {
+	switch {
+	case len(s.Waves) == 0:
+		return ""
+	case i < len(s.Waves):
+		return s.Waves[i].Name
+	}
+	return "rest"
+}
