@@ -49,10 +49,18 @@ func (d *driver) newBatch(now time.Time) *batch {
 	return &batch{now: now, prepared: time.Now(), progress: d.progress}
 }
 
+// reserve makes room for about so many tasks, each with its lock and its event.
+func (b *batch) reserve(tasks int) {
+	if tasks > 0 {
+		b.writes, b.saves, b.events = make([]storage.Write, 0, 2*tasks+4), make([]save, 0, tasks), make([]eventRecord, 0, tasks)
+	}
+}
+
 // prepare returns the next commit, or nil if there is nothing to do. A batch
 // with no writes asks only for another step.
 func (d *driver) prepare(ctx context.Context, plan strategy.Plan, now time.Time) (*batch, error) {
 	b := d.newBatch(now)
+	b.reserve(min(len(d.unsaved), batchTasks) + len(plan.Start))
 	d.wake = plan.Wake
 	whole := !d.savePolicy(b) && d.saveTasks(b)
 	again := false
@@ -183,7 +191,7 @@ func (d *driver) proposeWork(ctx context.Context, b *batch, plan strategy.Plan) 
 		if err := d.become(&started, InProgress, "", b.now); err != nil {
 			return false, fmt.Errorf("orchestration %q: %w", d.id, err)
 		}
-		started.Window, b.progress.LastStart = a.start.Window, b.now
+		started.Window, b.progress.LastStart = a.window, b.now
 		b.events = append(b.events, operationEvent(&started, b.now))
 		d.write(b, save{task: a.task, lock: a.free.take(&b.writeSet, &d.header), proposed: &started}, &started)
 	}
@@ -223,7 +231,7 @@ func (d *driver) settle(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	d.unsettled, d.conflicted = nil, d.conflicted || !landed
+	d.unsettled, d.conflicted, d.contended = nil, d.conflicted || !landed, d.contended || !landed
 	if landed {
 		d.committed, d.commitTook = time.Now(), time.Since(began)
 		d.land(b)

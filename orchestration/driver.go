@@ -48,11 +48,12 @@ type memory struct {
 	commitTook time.Duration
 	launched   int // calls made by the last commit
 
-	timers timers
-	ready  []*task // in progress, with no call running, and due
-	locked []*task
-	calls  int
-	alone  bool // holds the manager's solitary semaphore
+	timers    timers
+	ready     []*task // in progress, with no call running, and due
+	locked    []*task
+	contended bool // a commit has met another's, so locks are read before they are taken
+	calls     int
+	alone     bool // holds the manager's solitary semaphore
 
 	fetcher       chore
 	fetched       time.Time // by the monotonic clock

@@ -9,6 +9,7 @@ import (
 
 	"github.com/drydock/drydock/storage"
 	"github.com/drydock/drydock/strategy"
+	"github.com/drydock/drydock/window"
 )
 
 // lock is what all orchestrations share about one runtime. It is taken and
@@ -95,19 +96,18 @@ func (l lock) overtaker(h *header) string {
 // admission is a proposed start that may go ahead, with the free lock that it is to take.
 type admission struct {
 	*task
-	start strategy.Start
-	free  lock
+	window window.Span
+	free   lock
 }
 
 // admit checks proposed starts against what other orchestrations have done.
 // Those that do not pass are held or ended, and the strategy proposes others.
 func (d *driver) admit(ctx context.Context, starts []strategy.Start, now time.Time) ([]admission, error) {
-	var tasks []*task
-	proposals := make(map[*task]strategy.Start, len(starts))
+	tasks, windows := make([]*task, 0, len(starts)), make([]window.Span, 0, len(starts))
 	for _, start := range starts {
 		// An unsaved task is saved first, and starts in the next commit.
 		if t := d.byRuntime[start.ID]; !t.dirty {
-			tasks, proposals[t] = append(tasks, t), start
+			tasks, windows = append(tasks, t), append(windows, start.Window)
 		}
 	}
 	successors, err := d.successors(ctx, tasks)
@@ -115,7 +115,9 @@ func (d *driver) admit(ctx context.Context, starts []strategy.Start, now time.Ti
 		return nil, err
 	}
 	admitted := make([]admission, 0, len(tasks))
-	err = readLocks(ctx, d.m.store, tasks, func(t *task, l lock) {
+	judge := func(t *task, l lock) {
+		span := windows[0]
+		windows = windows[1:]
 		switch later := l.overtaker(&d.header); {
 		case t.Retry && later != "":
 			d.move(t, Failed, fmt.Sprintf("the retry was refused: the later orchestration %q has since started on this runtime", later), now)
@@ -125,10 +127,19 @@ func (d *driver) admit(ctx context.Context, starts []strategy.Start, now time.Ti
 			t.lockedBy, d.locked = l.Holder, append(d.locked, t)
 			d.track(t)
 		default:
-			admitted = append(admitted, admission{t, proposals[t], l})
+			admitted = append(admitted, admission{t, span, l})
 		}
-	})
-	return admitted, err
+	}
+	if d.contended || d.header.Serial > 1 {
+		err = readLocks(ctx, d.m.store, tasks, judge)
+		return admitted, err
+	}
+	// The first orchestration of a kind seldom finds a lock record. It saves the
+	// round trip until a commit, which expects there to be none, says otherwise.
+	for _, t := range tasks {
+		judge(t, lock{key: lockTable.key(t.Runtime.ID)})
+	}
+	return admitted, nil
 }
 
 // recheckLocks frees the tasks whose runtimes another orchestration has let go.

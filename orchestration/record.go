@@ -51,15 +51,16 @@ func damaged(key string, cause error) error {
 
 // writeSet gathers the writes of one commit.
 type writeSet struct {
-	writes []storage.Write
-	size   int
-	err    error // the first value that could not be encoded
+	writes  []storage.Write
+	size    int
+	encoder encoder
+	err     error // the first value that could not be encoded
 }
 
 // put returns the version that the record will have.
 func (w *writeSet) put(key string, expect storage.Version, tag State, value storable) storage.Version {
 	value.stamped().Format = format
-	data, err := json.Marshal(value)
+	data, err := w.encoder.marshal(value)
 	if err != nil && w.err == nil {
 		w.err = errorf(ErrInvalid, "record %q cannot be stored: %w", key, err)
 	}

@@ -108,6 +108,8 @@ func (s Selector) validate(f *faults, place string) {
 	}
 	f.check(place+".labels", checkStrings(s.Labels))
 	f.check(place+".match", checkStrings(s.Match))
+	f.check(place+".labels", checkLabelKeys(s.Labels))
+	f.check(place+".match", checkLabelKeys(s.Match))
 	for _, key := range sortedKeys(s.Match) {
 		_, err := regexp.Compile(s.Match[key])
 		if s.Match[key] == "" {
@@ -115,6 +117,17 @@ func (s Selector) validate(f *faults, place string) {
 		}
 		f.check(place+".match."+key, err)
 	}
+}
+
+func checkLabelKeys(m map[string]string) error {
+	seen := map[string]string{}
+	for _, key := range sortedKeys(m) {
+		if other, ok := seen[label.Key(key)]; ok {
+			return fmt.Errorf("%q and %q are one label, as keys ignore letter case", other, key)
+		}
+		seen[label.Key(key)] = key
+	}
+	return nil
 }
 
 func (s Selector) empty() bool { return !s.All && len(s.IDs)+len(s.Labels)+len(s.Match) == 0 }
