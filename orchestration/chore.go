@@ -7,6 +7,12 @@ import (
 	"time"
 )
 
+// These begin the problems that explain a hold.
+const (
+	resolverProblem = "the targets cannot be resolved"
+	notifierProblem = "notices cannot be delivered"
+)
+
 // A chore is a recurring call to users' code other than the executor. It runs
 // beside the driver, one at a time, and is tried again with backoff.
 type chore struct {

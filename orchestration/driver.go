@@ -1,6 +1,7 @@
 package orchestration
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -174,7 +175,7 @@ func (d *driver) drive(ctx context.Context, mode mode) error {
 	case errors.Is(err, errDeposed) || permanent(err):
 		d.forget()
 	case err == nil && !finished:
-		return errors.Join(errUnfinished, releaseErr)
+		return cmp.Or(releaseErr, errUnfinished) // A control came as it ended.
 	}
 	return err
 }

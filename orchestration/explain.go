@@ -3,6 +3,8 @@ package orchestration
 import (
 	"context"
 	"fmt"
+	"slices"
+	"strings"
 	"time"
 
 	"github.com/drydock/drydock/strategy"
@@ -48,11 +50,7 @@ func (v *View) Explain(runtime string) (strategy.Wait, error) {
 	case r.waves == nil:
 		wait = strategy.Wait{Code: strategy.WaitUnlisted, Message: runtime + " waits for the other operations to be created."}
 	default:
-		var problem string
-		if len(r.progress.Problems) > 0 {
-			problem = r.progress.Problems[0]
-		}
-		wait = r.reword(r.waves.Explain(runtime, v.at), problem)
+		wait = r.reword(r.waves.Explain(runtime, v.at), r.progress.Problems)
 	}
 	wait.ID = runtime
 	return wait, nil
@@ -86,9 +84,8 @@ func (r *rollout) describe(t *task) strategy.Wait {
 	return wait
 }
 
-// reword says more of a hold than the strategy knows. The problem is that of
-// the resolver or the notifier, if there is one.
-func (r *rollout) reword(wait strategy.Wait, problem string) strategy.Wait {
+// reword says more of a hold than the strategy knows.
+func (r *rollout) reword(wait strategy.Wait, problems []string) strategy.Wait {
 	t := r.byRuntime[wait.ID]
 	if t == nil {
 		return wait
@@ -97,16 +94,22 @@ func (r *rollout) reword(wait strategy.Wait, problem string) strategy.Wait {
 	if hold.Code != wait.Code || wait.Code == strategy.WaitStartTime && hold.Until.Before(r.header.Spec.Start) {
 		return wait
 	}
+	because := func(subject string) string {
+		if i := slices.IndexFunc(problems, func(p string) bool { return strings.HasPrefix(p, subject) }); i >= 0 {
+			return " (" + problems[i] + ")"
+		}
+		return ""
+	}
 	var clause string
 	switch {
 	case t.Missing:
-		clause = "is held, as the resolver no longer lists it; it is canceled if it is missing again"
+		clause = "is held, as the resolver no longer lists it; it is canceled if it is missing again" + because(resolverProblem)
 	case t.Unconfirmed:
-		clause = "waits for the targets to be resolved again before its retry"
+		clause = "waits for the targets to be resolved again before its retry" + because(resolverProblem)
 	case t.Unmade:
-		clause, problem = "waits for its work to be decided: "+t.Message, ""
+		clause = "waits for its work to be decided: " + t.Message
 	case hold.Code == strategy.WaitLocked:
-		clause, problem = fmt.Sprintf("waits for orchestration %q, which has an operation in progress on it", t.lockedBy), ""
+		clause = fmt.Sprintf("waits for orchestration %q, which has an operation in progress on it", t.lockedBy)
 	case hold.Code == strategy.WaitStartTime:
 		clause = "was rescheduled to not before " + r.localTime(t, hold.Until)
 	case hold.Code == strategy.WaitDeferred:
@@ -114,14 +117,12 @@ func (r *rollout) reword(wait strategy.Wait, problem string) strategy.Wait {
 	case t.told():
 		clause = "has had its notice, and may not start before " + r.localTime(t, hold.Until)
 	case t.Notices != nil && t.Notices.Rejection != "":
-		clause, problem = "waits for its notice, which the notifier rejected: "+t.Notices.Rejection, ""
+		clause = "waits for its notice, which the notifier rejected: " + t.Notices.Rejection
 	default:
-		clause = "waits for its notice to be delivered"
+		clause = "waits for its notice to be delivered" + because(notifierProblem)
 	}
 	if wait.Until.After(hold.Until) && !hold.Until.IsZero() {
 		clause += ", and its next window after that opens " + r.localTime(t, wait.Until)
-	} else if hold.Until.IsZero() && problem != "" {
-		clause += " (" + problem + ")"
 	}
 	wait.Message = wait.ID + " " + clause + "."
 	return wait

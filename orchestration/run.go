@@ -44,6 +44,8 @@ func (m *Manager) run(ctx context.Context, spec Spec, options []Option, mode mod
 		switch {
 		case err == nil || permanent(err):
 			return o, err
+		case errors.Is(err, errUnfinished):
+			continue
 		case errors.Is(err, errOwned) && o.State.Ended() && o.UndeliveredNotices == 0 && d.stored().Pending == 0:
 			return o, nil
 		case !errors.Is(err, errOwned) && ctx.Err() == nil:
@@ -106,6 +108,9 @@ func (m *Manager) adopt(ctx context.Context, id string) {
 		err := d.drive(ctx, untilEnded)
 		if err == nil || errors.Is(err, errOwned) || errors.Is(err, ErrNotFound) || errors.Is(err, ctx.Err()) {
 			return
+		}
+		if errors.Is(err, errUnfinished) {
+			continue
 		}
 		d.log.Error(err, "Cannot drive the orchestration")
 		delay := m.config.PollInterval

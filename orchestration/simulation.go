@@ -277,7 +277,7 @@ func (s *simulation) explain(t *task) strategy.Wait {
 	if s.pause == nil {
 		wait := s.waves.Explain(t.Runtime.ID, s.now)
 		if t.Missing {
-			return s.r.reword(wait, "")
+			return s.r.reword(wait, nil)
 		}
 		return wait
 	}

@@ -78,10 +78,10 @@ func (d *driver) load(ctx context.Context) error {
 	}
 	d.rollout, d.hasTasks, d.joined = r, true, 1
 	d.fetcher = chore{name: "the policy cannot be read", timeout: 30 * time.Second}
-	d.resolver = chore{name: "the targets cannot be resolved", timeout: 5 * time.Minute}
+	d.resolver = chore{name: resolverProblem, timeout: 5 * time.Minute}
 	d.superseder = chore{name: "cannot supersede"}
 	d.verifier = chore{name: "the verifier cannot tell yet"}
-	d.notifier = chore{name: "notices cannot be delivered", timeout: 5 * time.Minute}
+	d.notifier = chore{name: notifierProblem, timeout: 5 * time.Minute}
 	d.rejections = chore{name: "the notifier rejects notices"}
 	for _, t := range d.tasks {
 		if t.Calling {
@@ -180,7 +180,7 @@ func (d *driver) nextHeader(plan strategy.Plan, t tally, now time.Time) (h heade
 // finds out whether only a person can get it any further.
 func (d *driver) look(plan strategy.Plan, starting bool, now time.Time) (o outlook) {
 	for _, c := range d.chores() {
-		if c.problem != "" && (c.wanted || c == &d.fetcher) {
+		if c.problem != "" && (c.wanted || c.busy || c == &d.fetcher || c == &d.rejections) {
 			o.Problems = append(o.Problems, c.problem)
 		}
 	}
@@ -208,7 +208,7 @@ func (d *driver) look(plan strategy.Plan, starting bool, now time.Time) (o outlo
 	o.Approval = d.waves.Progress(now).Approval
 	if !starting && o.Waiting.Code == "" {
 		if wait, ok := d.waves.Waiting(now); ok {
-			o.Waiting = d.reword(wait, d.resolver.problem)
+			o.Waiting = d.reword(wait, o.Problems)
 		}
 	}
 	return o

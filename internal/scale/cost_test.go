@@ -1,0 +1,78 @@
+package scale_test
+
+import (
+	"context"
+	"runtime"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/drydock/drydock/orchestration"
+	"github.com/drydock/drydock/storage/memory"
+	"github.com/drydock/drydock/strategy"
+)
+
+// These count work and do not time it, so they hold on a busy machine too.
+
+func TestTenTimesTheFleetCostsTenTimesTheWrites(t *testing.T) {
+	cost := func(n int) (written, read int64) {
+		synctest.Test(t, func(t *testing.T) {
+			store := &countingStore{Store: memory.New()}
+			m, err := orchestration.New(orchestration.Config{
+				Store: store, Resolver: newFleet(n),
+				Executor: orchestration.ExecutorFunc(func(_ context.Context, op orchestration.Operation) (orchestration.Result, error) {
+					if op.Saved == nil {
+						return orchestration.Result{Answer: orchestration.AnswerPoll, Saved: []byte("begun")}, nil
+					}
+					return orchestration.Result{}, nil
+				}),
+			})
+			require.NoError(t, err)
+			o, err := m.Run(t.Context(), orchestration.Spec{Targets: orchestration.All(), Parallel: strategy.Count(50)})
+			require.NoError(t, err)
+			require.Equal(t, n, o.Counts[orchestration.Succeeded])
+			written, read = store.operations.Load(), store.records.Load()
+		})
+		return written, read
+	}
+	small, _ := cost(200)
+	large, read := cost(2000)
+	assert.Equal(t, 10*small, large)
+	assert.Less(t, read, int64(2000), "no operation is read back")
+}
+
+func TestWaitingCostsTheSameForAnyFleet(t *testing.T) {
+	type cost struct {
+		reads, records, commits int64
+		goroutines              int
+	}
+	idle := func(fleet, finished int) (c cost) {
+		synctest.Test(t, func(t *testing.T) {
+			store := &countingStore{Store: memory.New()}
+			m := newWaiter(t, store, newFleet(fleet), 0)
+			for range finished {
+				_, err := m.Run(t.Context(), orchestration.Spec{Targets: orchestration.IDs("nobody")})
+				require.NoError(t, err)
+			}
+			before := runtime.NumGoroutine()
+			defer start(t, m)()
+			submit(t, m, fleet)
+			time.Sleep(1500 * time.Millisecond) // Of fake time, to get between two polls.
+			was := cost{store.calls.Load(), store.records.Load(), store.commits.Load(), before}
+			time.Sleep(time.Minute)
+			synctest.Wait()
+			c = cost{store.calls.Load() - was.reads, store.records.Load() - was.records, store.commits.Load() - was.commits, runtime.NumGoroutine() - was.goroutines}
+		})
+		return c
+	}
+	small := idle(10, 0)
+	assert.Equal(t, cost{reads: 120, records: 120, commits: 12, goroutines: small.goroutines}, small, "two reads a second, and the lease's renewals")
+	for _, other := range []cost{idle(3000, 0), idle(10, 50)} {
+		assert.Less(t, other.goroutines, 10)
+		other.goroutines = small.goroutines
+		assert.Equal(t, small, other)
+	}
+}

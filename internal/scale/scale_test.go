@@ -1,0 +1,201 @@
+package scale_test
+
+import (
+	"context"
+	"fmt"
+	"path/filepath"
+	"runtime"
+	"strings"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/drydock/drydock/internal/pgtest"
+	"github.com/drydock/drydock/orchestration"
+	"github.com/drydock/drydock/storage"
+	"github.com/drydock/drydock/storage/memory"
+	"github.com/drydock/drydock/storage/postgres"
+	"github.com/drydock/drydock/storage/sqlite"
+	"github.com/drydock/drydock/strategy"
+	"github.com/drydock/drydock/window"
+	"github.com/drydock/drydock/window/windowtest"
+)
+
+func newFleet(n int) orchestration.Fleet {
+	fleet := make(orchestration.Fleet, n)
+	for i := range fleet {
+		fleet[i] = orchestration.Runtime{ID: fmt.Sprintf("r%07d", i), Labels: map[string]string{"region": fmt.Sprint("region-", i%20)}}
+	}
+	return fleet
+}
+
+var doNothing = orchestration.ExecutorFunc(func(context.Context, orchestration.Operation) (orchestration.Result, error) {
+	return orchestration.Result{}, nil
+})
+
+// BenchmarkRun takes operations that do nothing through the manager. Compare ns/operation between the sizes.
+func BenchmarkRun(b *testing.B) {
+	for _, n := range []int{10_000, 100_000} {
+		b.Run(fmt.Sprint(n), func(b *testing.B) {
+			fleet := newFleet(n)
+			for b.Loop() {
+				m, err := orchestration.New(orchestration.Config{Store: memory.New(), Resolver: fleet, Executor: doNothing})
+				require.NoError(b, err)
+				o, err := m.Run(b.Context(), orchestration.Spec{Targets: orchestration.All(), Parallel: strategy.Count(64)})
+				require.NoError(b, err)
+				require.Equal(b, n, o.Counts[orchestration.Succeeded])
+			}
+			b.ReportMetric(float64(b.Elapsed().Nanoseconds())/float64(b.N*n), "ns/operation")
+		})
+	}
+}
+
+// BenchmarkWaiting reports what 100,000 operations hold while they wait for
+// next week. The store is SQLite, which keeps nothing on Go's heap.
+func BenchmarkWaiting(b *testing.B) {
+	const n = 100_000
+	for b.Loop() {
+		store := openSQLite(b)
+		heap, goroutines := liveHeap(), runtime.NumGoroutine()
+		m := newWaiter(b, store, newFleet(n), 0)
+		stop := start(b, m)
+		submit(b, m, n)
+		b.ReportMetric(float64(liveHeap()-heap)/n, "B/operation")
+		b.ReportMetric(float64(runtime.NumGoroutine()-goroutines), "goroutines")
+		stop()
+	}
+}
+
+// BenchmarkRestart is the time from a new manager to the end of its first
+// pass, in which it loads 100,000 operations and resolves their targets again.
+func BenchmarkRestart(b *testing.B) {
+	const n = 100_000
+	for name, open := range map[string]func(*testing.B) storage.Store{"sqlite": openSQLite, "postgres": openPostgres} {
+		b.Run(name, func(b *testing.B) {
+			store, fleet := open(b), newFleet(n)
+			first := newWaiter(b, store, fleet, 0)
+			stop := start(b, first)
+			submit(b, first, n)
+			stop()
+			for b.Loop() {
+				pass, err := newWaiter(b, store, fleet, 0).Reconcile(b.Context(), "waiting")
+				require.NoError(b, err)
+				require.Greater(b, pass.After, time.Second, "it had the lease")
+			}
+		})
+	}
+}
+
+// BenchmarkIdle is one poll of a manager whose operations all wait. Compare the
+// calls to the store, and the records and bytes that they read, between the sizes.
+func BenchmarkIdle(b *testing.B) {
+	for _, size := range []struct{ fleet, finished int }{{1000, 0}, {100_000, 0}, {1000, 1000}} {
+		b.Run(fmt.Sprintf("fleet=%d,finished=%d", size.fleet, size.finished), func(b *testing.B) {
+			store := &countingStore{Store: memory.New(), polled: make(chan struct{})}
+			m := newWaiter(b, store, newFleet(size.fleet), time.Millisecond)
+			for range size.finished {
+				_, err := m.Run(b.Context(), orchestration.Spec{Targets: orchestration.IDs("nobody")})
+				require.NoError(b, err)
+			}
+			defer start(b, m)()
+			submit(b, m, size.fleet)
+			b.ReportAllocs()
+			calls, records := store.calls.Load(), store.records.Load()
+			for b.Loop() {
+				<-store.polled
+			}
+			b.ReportMetric(float64(store.calls.Load()-calls)/float64(b.N), "reads/op")
+			b.ReportMetric(float64(store.records.Load()-records)/float64(b.N), "records/op")
+		})
+	}
+}
+
+// countingStore counts reads and writes, and tells of each Get, which is an owner's poll.
+type countingStore struct {
+	storage.Store
+	calls, records      atomic.Int64
+	commits, operations atomic.Int64
+	polled              chan struct{}
+}
+
+func (c *countingStore) Get(ctx context.Context, key string) (storage.Record, error) {
+	c.calls.Add(1)
+	c.records.Add(1)
+	select {
+	case c.polled <- struct{}{}:
+	default:
+	}
+	return c.Store.Get(ctx, key)
+}
+
+func (c *countingStore) List(ctx context.Context, q storage.Query) ([]storage.Record, error) {
+	records, err := c.Store.List(ctx, q)
+	c.calls.Add(1)
+	c.records.Add(int64(len(records)))
+	return records, err
+}
+
+func (c *countingStore) Commit(ctx context.Context, writes ...storage.Write) error {
+	c.commits.Add(1)
+	for _, w := range writes {
+		if strings.HasPrefix(w.Key, "operation") {
+			c.operations.Add(1)
+		}
+	}
+	return c.Store.Commit(ctx, writes...)
+}
+
+// newWaiter is a manager on a Monday, whose only window is on Saturday.
+func newWaiter(b testing.TB, store storage.Store, fleet orchestration.Fleet, poll time.Duration) *orchestration.Manager {
+	policy, err := window.ParsePolicy([]byte(`{"default": "Sat 22:00-04:00 Europe/Berlin"}`))
+	require.NoError(b, err)
+	m, err := orchestration.New(orchestration.Config{
+		Store: store, Resolver: fleet, Executor: doNothing, Policy: policy, PollInterval: poll,
+		Clock: windowtest.NewClock(time.Date(2027, 1, 4, 9, 0, 0, 0, time.UTC)),
+	})
+	require.NoError(b, err)
+	return m
+}
+
+func start(b testing.TB, m *orchestration.Manager) (stop func()) {
+	ctx, cancel := context.WithCancel(b.Context())
+	stopped := make(chan error)
+	go func() { stopped <- m.Start(ctx) }()
+	return func() {
+		cancel()
+		require.NoError(b, <-stopped)
+	}
+}
+
+// submit returns once all n operations wait for their window.
+func submit(b testing.TB, m *orchestration.Manager, n int) {
+	_, err := m.Submit(b.Context(), orchestration.Spec{ID: "waiting", Targets: orchestration.All(), Parallel: strategy.Count(64)})
+	require.NoError(b, err)
+	require.Eventually(b, func() bool {
+		o, err := m.Get(b.Context(), "waiting")
+		return err == nil && o.Counts[orchestration.Pending] == n && o.Waiting != nil && o.Waiting.Code == strategy.WaitWindow
+	}, time.Minute, 20*time.Millisecond)
+}
+
+func openSQLite(b *testing.B) storage.Store {
+	store, err := sqlite.Open(b.Context(), filepath.Join(b.TempDir(), "bench.db"), sqlite.Options{})
+	require.NoError(b, err)
+	b.Cleanup(func() { store.Close() })
+	return store
+}
+
+func openPostgres(b *testing.B) storage.Store {
+	store, err := postgres.Open(b.Context(), pgtest.URL(b), postgres.Options{})
+	require.NoError(b, err)
+	b.Cleanup(func() { store.Close() })
+	return store
+}
+
+func liveHeap() int64 {
+	var stats runtime.MemStats
+	runtime.GC()
+	runtime.ReadMemStats(&stats)
+	return int64(stats.HeapAlloc)
+}
