@@ -133,11 +133,11 @@ func (d *driver) leaveSolitude() {
 // launch calls the executor for a task whose call is committed. The commit may
 // have taken any time at all, so the moment is judged again first.
 func (d *driver) launch(t *task, first bool, decided time.Time) {
-	m, mail, executor := d.m, d.mail, d.kind.Executor
+	m, mail, executor, errands := d.m, d.mail, d.kind.Executor, d.errands
 	ctx, cancel := context.WithCancelCause(d.lease.term())
 	c := &call{cancel: cancel, first: first, last: !first && t.Polled && d.timedOut(t, m.now())}
 	op := d.operation(&t.attempt)
-	op.TimedOut, op.Fence = c.last, d.progress.Fence
+	op.Deadline, op.TimedOut, op.Fence = d.deadline(t), c.last, d.progress.Fence
 	item, pace, cutoff := d.item(t), d.header.Spec.pace(), d.cutoff(t)
 	inTime := func(now time.Time) bool {
 		if !first {
@@ -154,6 +154,9 @@ func (d *driver) launch(t *task, first bool, decided time.Time) {
 	mail.expect()
 	go func() {
 		defer func() {
+			if errands.Err() != nil && errors.Is(c.err, ErrShutdown) {
+				cancel(ErrShutdown) // The executor has cut the grace period short.
+			}
 			c.cause, c.ended = context.Cause(ctx), m.now()
 			cancel(nil)
 			mail.post(&c.ticket, func() { d.answer(t, c) })

@@ -27,7 +27,8 @@ var (
 	// ErrTimeout means that the operation has run past [Spec.Timeout].
 	ErrTimeout = errors.New("the operation timed out")
 	// ErrShutdown means that the manager is stopping and its grace period is
-	// over. The operation will be resumed.
+	// over. The operation will be resumed. During the grace period, an executor
+	// may also return it, to stop early with the same effect.
 	ErrShutdown = errors.New("the manager is shutting down")
 	// ErrLeaseLost means that another replica may soon take over. The
 	// operation will be resumed.

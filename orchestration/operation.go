@@ -46,6 +46,9 @@ type Operation struct {
 	// Interrupted says that an earlier call never answered, so the work may be
 	// partly or wholly done.
 	Interrupted bool `json:"-"`
+	// Deadline is when [Spec.Timeout] runs out, or zero. The context is canceled
+	// then, so only work that goes on after a lost lease needs it.
+	Deadline time.Time `json:"-"`
 	// TimedOut marks the last call of a polling operation that has run out of
 	// time: stop the remote work. The operation fails whatever the answer.
 	TimedOut bool `json:"-"`

@@ -36,7 +36,7 @@ func (m *Manager) run(ctx context.Context, spec Spec, options []Option, mode mod
 	bell, stop := m.signals.listen(stateChanged, o.ID)
 	defer stop()
 	d := newDriver(m, o.ID)
-	for {
+	for waiting := false; ; {
 		err := d.drive(ctx, mode)
 		if d.summary != nil {
 			o = d.orchestration()
@@ -50,7 +50,10 @@ func (m *Manager) run(ctx context.Context, spec Spec, options []Option, mode mod
 			return o, nil
 		case !errors.Is(err, errOwned) && ctx.Err() == nil:
 			d.log.Error(err, "Driving was interrupted, and is tried again")
+		case errors.Is(err, errOwned) && !waiting:
+			d.log.Info("Another process has the orchestration's lease; waiting to take over if that runs out")
 		}
+		waiting = errors.Is(err, errOwned)
 		if err := doze(ctx, bell, m.config.PollInterval); err != nil {
 			return o, err
 		}
