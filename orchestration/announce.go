@@ -146,7 +146,10 @@ func (r *rollout) review(t *task, opens, now time.Time) (issued bool, missed tim
 
 	last, asked, kept := t.Notices.Last, t.Notices.Asked, first(t.promised())
 	if asked.Immediate == t.Immediate && asked.NotBefore.Equal(t.NotBefore) && last.covers(kept) {
-		return false, r.lastChance(t, kept)
+		if kept.Window != nil {
+			missed = r.lastChance(t, *kept.Window, kept.NotBefore)
+		}
+		return false, missed
 	}
 	// A later time needs no new notice period, and an earlier one does.
 	if fresh := first(now.Add(period)); fresh.Window != nil && fresh.NotBefore.Before(last.NotBefore) {
@@ -165,21 +168,6 @@ func (a announcement) covers(start announcement) bool {
 	}
 	was, is := a.Window.End, start.Window.End
 	return !start.Window.Begin.After(a.NotBefore) && (was.Equal(is) || was.IsZero() || is.IsZero())
-}
-
-// lastChance is the first instant at which too little of a window is left.
-func (r *rollout) lastChance(t *task, start announcement) time.Time {
-	const year = 365 * 24 * time.Hour // An absent end is at least that far away.
-	switch need := r.estimate(t); {
-	case start.Window == nil:
-		return time.Time{}
-	case start.Window.End.IsZero():
-		return start.NotBefore.Add(year)
-	case need == 0:
-		return start.Window.End
-	default:
-		return start.Window.End.Add(time.Nanosecond - need)
-	}
 }
 
 // openings remembers when each wave opens, for those of which that is known.

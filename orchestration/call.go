@@ -138,13 +138,12 @@ func (d *driver) launch(t *task, first bool, decided time.Time) {
 	c := &call{cancel: cancel, first: first, last: !first && t.Polled && d.timedOut(t, m.now())}
 	op := d.operation(&t.attempt)
 	op.Deadline, op.TimedOut, op.Fence = d.deadline(t), c.last, d.progress.Fence
-	item, pace, cutoff := d.item(t), d.header.Spec.pace(), d.cutoff(t)
+	opened, missed, cutoff := t.Window.Begin, d.lastChance(t, t.Window, t.StartedAt), d.cutoff(t)
 	inTime := func(now time.Time) bool {
 		if !first {
 			return cutoff.IsZero() || !now.After(cutoff)
 		}
-		at, _, ok := item.Earliest(now, pace)
-		return ok && at.Equal(now) && time.Since(decided) < m.config.Lease
+		return !now.Before(opened) && now.Before(missed) && time.Since(decided) < m.config.Lease
 	}
 
 	t.call = c

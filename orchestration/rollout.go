@@ -1,6 +1,7 @@
 package orchestration
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -167,6 +168,17 @@ func (r *rollout) hold(t *task) strategy.Hold {
 // earliest is the first instant from the given one at which the task's schedule lets it start.
 func (r *rollout) earliest(t *task, from time.Time) (time.Time, window.Span, bool) {
 	return r.item(t).Earliest(from, r.header.Spec.pace())
+}
+
+func (r *rollout) estimate(t *task) time.Duration { return cmp.Or(t.Estimate, r.header.Spec.Estimate) }
+
+// lastChance is the first instant at which too little is left of a window that
+// the task can use at the given time.
+func (r *rollout) lastChance(t *task, span window.Span, at time.Time) time.Time {
+	if span.End.IsZero() {
+		return at.AddDate(1, 0, 0) // An absent end is further away than that.
+	}
+	return span.End.Add(min(0, time.Nanosecond-r.estimate(t)))
 }
 
 // nextWindow is the first window that a pending task could use, waves aside.

@@ -1,7 +1,6 @@
 package orchestration
 
 import (
-	"cmp"
 	"context"
 	"iter"
 	"slices"
@@ -102,5 +101,3 @@ func (r *rollout) present(t *task, now time.Time) Operation {
 	}
 	return op
 }
-
-func (r *rollout) estimate(t *task) time.Duration { return cmp.Or(t.Estimate, r.header.Spec.Estimate) }
