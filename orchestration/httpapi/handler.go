@@ -1,0 +1,109 @@
+package httpapi
+
+import (
+	"errors"
+	"fmt"
+	"net/http"
+	"strings"
+
+	"github.com/go-logr/logr"
+	"golang.org/x/sync/semaphore"
+
+	"github.com/drydock/drydock/internal/document"
+	"github.com/drydock/drydock/orchestration"
+)
+
+// Config sets the handler up. Manager and Authorizer are required.
+type Config struct {
+	// Manager needs only a store: some other process may do the driving.
+	Manager *orchestration.Manager
+	// Authorizer is asked about every request.
+	Authorizer Authorizer
+	// TrustedOrigins are the sites, such as "https://console.example.com", whose
+	// pages may write although a browser sends their requests across origins.
+	// They still need the authorizer's consent, and CORS headers from your server.
+	TrustedOrigins []string
+	// Logger gets the cause of each 500. It is silent by default.
+	Logger logr.Logger
+}
+
+// maxViews bounds the requests that hold a whole orchestration in memory at
+// once, so that an eager dashboard cannot starve the manager beside it.
+const maxViews = 2
+
+type handler struct {
+	manager    *orchestration.Manager
+	authorizer Authorizer
+	logger     logr.Logger
+	origins    *http.CrossOriginProtection
+	views      *semaphore.Weighted
+}
+
+// New returns the handler of all routes, or an error that names the field at fault.
+func New(config Config) (http.Handler, error) {
+	if config.Manager == nil {
+		return nil, errors.New("httpapi: Config.Manager is required")
+	}
+	if f, isFunc := config.Authorizer.(AuthorizerFunc); config.Authorizer == nil || isFunc && f == nil {
+		return nil, errors.New("httpapi: Config.Authorizer is required; to check nobody, say AllowEveryone()")
+	}
+	h := &handler{
+		manager: config.Manager, authorizer: config.Authorizer, logger: config.Logger,
+		origins: http.NewCrossOriginProtection(), views: semaphore.NewWeighted(maxViews),
+	}
+	for _, origin := range config.TrustedOrigins {
+		if err := h.origins.AddTrustedOrigin(origin); err != nil {
+			return nil, fmt.Errorf("httpapi: Config.TrustedOrigins: %w", err)
+		}
+	}
+	return h, nil
+}
+
+func (h *handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	w.Header().Set("Cache-Control", "no-store")
+	w.Header().Set("X-Content-Type-Options", "nosniff")
+	w.Header().Set("Content-Security-Policy", "default-src 'none'; style-src 'unsafe-inline'")
+	// The route is noted in a copy, since the request belongs to the server.
+	r = r.Clone(r.Context())
+	reply, err := h.answer(w, r)
+	if err == nil {
+		err = send(w, reply)
+	}
+	if err != nil {
+		h.sendError(w, r, err)
+	}
+}
+
+// answer authorizes first, so that a stranger learns nothing, not even which routes there are.
+func (h *handler) answer(w http.ResponseWriter, r *http.Request) (reply, error) {
+	route, allowed := findRoute(r)
+	access := Write
+	if r.Method == http.MethodGet || r.Method == http.MethodHead {
+		access = Read
+	}
+	if h.origins.Check(r) != nil {
+		return reply{}, refuse(http.StatusForbidden, "a browser may not write from another origin")
+	}
+	caller, err := h.authorizer.Authorize(r, access)
+	switch {
+	case errors.Is(err, ErrUnauthenticated):
+		w.Header().Set("WWW-Authenticate", `Bearer realm="drydock"`)
+		return reply{}, refuse(http.StatusUnauthorized, "%s", err)
+	case errors.Is(err, ErrForbidden):
+		return reply{}, refuse(http.StatusForbidden, "%s", err)
+	case err != nil:
+		// Not wrapped: whatever it matches, it is no fault of the request.
+		return reply{}, errors.New("the authorizer failed: " + err.Error())
+	case route == nil && len(allowed) > 0:
+		w.Header().Set("Allow", strings.Join(allowed, ", "))
+		return reply{}, refuse(http.StatusMethodNotAllowed, "this path takes %s", strings.Join(allowed, ", "))
+	case route == nil:
+		return reply{}, refuse(http.StatusNotFound, "there is no route %s", document.Quote(r.URL.Path))
+	}
+	query, err := readQuery(r, route, access)
+	if err != nil {
+		return reply{}, err
+	}
+	r.Body = http.MaxBytesReader(w, r.Body, document.MaxSize)
+	return route.serve(h, &request{Request: r, id: r.PathValue("id"), query: query, caller: caller, reason: query.Get("reason")})
+}

@@ -1,0 +1,875 @@
+openapi: 3.0.3
+info:
+  title: drydock
+  version: "1"
+  description: |
+    Rolls an operation out over a fleet of runtimes, each inside its own
+    maintenance window. The routes tagged `kyma` are those of the Kyma
+    Environment Broker's orchestration API.
+
+    Paths are relative to wherever the handler is mounted. Percent-encode an ID
+    in a path: it may hold `/`, spaces and `%`. Answers may gain fields. Unknown
+    keys in a body, and unknown query parameters of a write, are refused.
+servers:
+  - url: .
+security:
+  - bearer: []
+tags:
+  - {name: kyma, description: The routes that the Kyma broker's clients use.}
+  - {name: controls, description: Each is safe to repeat and is recorded as an event.}
+  - {name: readings, description: None of these changes anything.}
+
+paths:
+  /upgrade/kyma:
+    post:
+      operationId: upgradeKyma
+      tags: [kyma]
+      summary: Submit an orchestration of the kind upgradeKyma
+      parameters:
+        - $ref: "#/components/parameters/reason"
+      requestBody:
+        required: true
+        content:
+          application/json: {schema: {$ref: "#/components/schemas/Upgrade"}}
+      responses:
+        "202": {$ref: "#/components/responses/ID"}
+        "400": {$ref: "#/components/responses/BadRequest"}
+        "401": {$ref: "#/components/responses/Unauthenticated"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "413": {$ref: "#/components/responses/TooLarge"}
+        "415": {$ref: "#/components/responses/WrongMediaType"}
+        "500": {$ref: "#/components/responses/Internal"}
+
+  /upgrade/cluster:
+    post:
+      operationId: upgradeCluster
+      tags: [kyma]
+      summary: Submit an orchestration of the kind upgradeCluster
+      parameters:
+        - $ref: "#/components/parameters/reason"
+      requestBody:
+        required: true
+        content:
+          application/json: {schema: {$ref: "#/components/schemas/Upgrade"}}
+      responses:
+        "202": {$ref: "#/components/responses/ID"}
+        "400": {$ref: "#/components/responses/BadRequest"}
+        "401": {$ref: "#/components/responses/Unauthenticated"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "413": {$ref: "#/components/responses/TooLarge"}
+        "415": {$ref: "#/components/responses/WrongMediaType"}
+        "500": {$ref: "#/components/responses/Internal"}
+
+  /orchestrations:
+    get:
+      operationId: listOrchestrations
+      tags: [kyma]
+      summary: List orchestrations in the order of their IDs
+      parameters:
+        - $ref: "#/components/parameters/page"
+        - $ref: "#/components/parameters/pageSize"
+        - $ref: "#/components/parameters/state"
+      responses:
+        "200": {$ref: "#/components/responses/StatusPage"}
+        "400": {$ref: "#/components/responses/BadRequest"}
+        "401": {$ref: "#/components/responses/Unauthenticated"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "500": {$ref: "#/components/responses/Internal"}
+    post:
+      operationId: submit
+      tags: [controls]
+      summary: Submit a spec. The same ID with another spec is a conflict
+      parameters:
+        - $ref: "#/components/parameters/reason"
+      requestBody:
+        required: true
+        content:
+          application/json: {schema: {$ref: "#/components/schemas/Spec"}}
+      responses:
+        "202": {$ref: "#/components/responses/ID"}
+        "400": {$ref: "#/components/responses/BadRequest"}
+        "401": {$ref: "#/components/responses/Unauthenticated"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "409": {$ref: "#/components/responses/Conflict"}
+        "413": {$ref: "#/components/responses/TooLarge"}
+        "415": {$ref: "#/components/responses/WrongMediaType"}
+        "500": {$ref: "#/components/responses/Internal"}
+
+  /orchestrations/{id}:
+    parameters:
+      - $ref: "#/components/parameters/id"
+    get:
+      operationId: getOrchestration
+      tags: [kyma]
+      summary: Get an orchestration
+      responses:
+        "200": {$ref: "#/components/responses/Status"}
+        "400": {$ref: "#/components/responses/BadRequest"}
+        "401": {$ref: "#/components/responses/Unauthenticated"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        "500": {$ref: "#/components/responses/Internal"}
+    put:
+      operationId: update
+      tags: [controls]
+      summary: Change the pace. Send the whole spec; any other change is a conflict
+      parameters:
+        - $ref: "#/components/parameters/reason"
+      requestBody:
+        required: true
+        content:
+          application/json: {schema: {$ref: "#/components/schemas/Spec"}}
+      responses:
+        "200": {$ref: "#/components/responses/Status"}
+        "400": {$ref: "#/components/responses/BadRequest"}
+        "401": {$ref: "#/components/responses/Unauthenticated"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        "409": {$ref: "#/components/responses/Conflict"}
+        "413": {$ref: "#/components/responses/TooLarge"}
+        "415": {$ref: "#/components/responses/WrongMediaType"}
+        "500": {$ref: "#/components/responses/Internal"}
+    delete:
+      operationId: delete
+      tags: [controls]
+      summary: Delete a finished orchestration whose notices are delivered
+      responses:
+        "204": {description: It is gone.}
+        "400": {$ref: "#/components/responses/BadRequest"}
+        "401": {$ref: "#/components/responses/Unauthenticated"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        "409": {$ref: "#/components/responses/Conflict"}
+        "500": {$ref: "#/components/responses/Internal"}
+
+  /orchestrations/{id}/operations:
+    parameters:
+      - $ref: "#/components/parameters/id"
+    get:
+      operationId: listOperations
+      tags: [kyma]
+      summary: List each runtime's latest operation, in the order of the runtimes' IDs
+      parameters:
+        - $ref: "#/components/parameters/page"
+        - $ref: "#/components/parameters/pageSize"
+        - $ref: "#/components/parameters/state"
+      responses:
+        "200": {$ref: "#/components/responses/OperationPage"}
+        "400": {$ref: "#/components/responses/BadRequest"}
+        "401": {$ref: "#/components/responses/Unauthenticated"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        "500": {$ref: "#/components/responses/Internal"}
+
+  /orchestrations/{id}/operations/{operationID}:
+    parameters:
+      - $ref: "#/components/parameters/id"
+      - $ref: "#/components/parameters/operationID"
+    get:
+      operationId: getOperation
+      tags: [kyma]
+      summary: Get an operation, also one that a retry has replaced
+      responses:
+        "200": {$ref: "#/components/responses/Operation"}
+        "400": {$ref: "#/components/responses/BadRequest"}
+        "401": {$ref: "#/components/responses/Unauthenticated"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        "500": {$ref: "#/components/responses/Internal"}
+
+  /orchestrations/{id}/cancel:
+    parameters:
+      - $ref: "#/components/parameters/id"
+    put:
+      operationId: cancel
+      tags: [kyma]
+      summary: Cancel. Operations in progress run to their end
+      parameters:
+        - $ref: "#/components/parameters/reason"
+      responses:
+        "200": {$ref: "#/components/responses/ID"}
+        "400": {$ref: "#/components/responses/BadRequest"}
+        "401": {$ref: "#/components/responses/Unauthenticated"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        "409": {$ref: "#/components/responses/Conflict"}
+        "500": {$ref: "#/components/responses/Internal"}
+
+  /orchestrations/{id}/retry:
+    parameters:
+      - $ref: "#/components/parameters/id"
+    post:
+      operationId: retry
+      tags: [kyma]
+      summary: Retry failed operations. The form's fields may also be in the query
+      parameters:
+        - $ref: "#/components/parameters/operationIDs"
+        - $ref: "#/components/parameters/runtimes"
+        - $ref: "#/components/parameters/immediate"
+        - $ref: "#/components/parameters/reason"
+      requestBody:
+        required: true
+        content:
+          application/x-www-form-urlencoded: {schema: {$ref: "#/components/schemas/Retry"}}
+      responses:
+        "202": {$ref: "#/components/responses/Retried"}
+        "400": {$ref: "#/components/responses/BadRequest"}
+        "401": {$ref: "#/components/responses/Unauthenticated"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        "409": {$ref: "#/components/responses/Conflict"}
+        "413": {$ref: "#/components/responses/TooLarge"}
+        "415": {$ref: "#/components/responses/WrongMediaType"}
+        "500": {$ref: "#/components/responses/Internal"}
+
+  /orchestrations/{id}/pause:
+    parameters:
+      - $ref: "#/components/parameters/id"
+    post:
+      operationId: pause
+      tags: [controls]
+      summary: Start nothing more until resumed
+      parameters:
+        - $ref: "#/components/parameters/reason"
+      requestBody:
+        content:
+          application/json: {schema: {$ref: "#/components/schemas/Pause"}}
+      responses:
+        "200": {$ref: "#/components/responses/Status"}
+        "400": {$ref: "#/components/responses/BadRequest"}
+        "401": {$ref: "#/components/responses/Unauthenticated"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        "409": {$ref: "#/components/responses/Conflict"}
+        "413": {$ref: "#/components/responses/TooLarge"}
+        "415": {$ref: "#/components/responses/WrongMediaType"}
+        "500": {$ref: "#/components/responses/Internal"}
+
+  /orchestrations/{id}/resume:
+    parameters:
+      - $ref: "#/components/parameters/id"
+    post:
+      operationId: resume
+      tags: [controls]
+      summary: End a pause, perhaps accepting its cause
+      parameters:
+        - $ref: "#/components/parameters/reason"
+      requestBody:
+        content:
+          application/json: {schema: {$ref: "#/components/schemas/Resume"}}
+      responses:
+        "200": {$ref: "#/components/responses/Status"}
+        "400": {$ref: "#/components/responses/BadRequest"}
+        "401": {$ref: "#/components/responses/Unauthenticated"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        "409": {$ref: "#/components/responses/Conflict"}
+        "413": {$ref: "#/components/responses/TooLarge"}
+        "415": {$ref: "#/components/responses/WrongMediaType"}
+        "500": {$ref: "#/components/responses/Internal"}
+
+  /orchestrations/{id}/approve:
+    parameters:
+      - $ref: "#/components/parameters/id"
+    post:
+      operationId: approve
+      tags: [controls]
+      summary: Let a wave open, now or when its turn comes
+      parameters:
+        - $ref: "#/components/parameters/reason"
+      requestBody:
+        required: true
+        content:
+          application/json: {schema: {$ref: "#/components/schemas/Approve"}}
+      responses:
+        "200": {$ref: "#/components/responses/Status"}
+        "400": {$ref: "#/components/responses/BadRequest"}
+        "401": {$ref: "#/components/responses/Unauthenticated"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        "409": {$ref: "#/components/responses/Conflict"}
+        "413": {$ref: "#/components/responses/TooLarge"}
+        "415": {$ref: "#/components/responses/WrongMediaType"}
+        "500": {$ref: "#/components/responses/Internal"}
+
+  /orchestrations/{id}/insert:
+    parameters:
+      - $ref: "#/components/parameters/id"
+    post:
+      operationId: insert
+      tags: [controls]
+      summary: Add runtimes to an unfinished orchestration
+      parameters:
+        - $ref: "#/components/parameters/reason"
+      requestBody:
+        required: true
+        content:
+          application/json: {schema: {$ref: "#/components/schemas/Targets"}}
+      responses:
+        "200": {$ref: "#/components/responses/Status"}
+        "400": {$ref: "#/components/responses/BadRequest"}
+        "401": {$ref: "#/components/responses/Unauthenticated"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        "409": {$ref: "#/components/responses/Conflict"}
+        "413": {$ref: "#/components/responses/TooLarge"}
+        "415": {$ref: "#/components/responses/WrongMediaType"}
+        "500": {$ref: "#/components/responses/Internal"}
+
+  /orchestrations/{id}/reschedule:
+    parameters:
+      - $ref: "#/components/parameters/id"
+    post:
+      operationId: reschedule
+      tags: [controls]
+      summary: Move pending operations
+      parameters:
+        - $ref: "#/components/parameters/reason"
+      requestBody:
+        required: true
+        content:
+          application/json: {schema: {$ref: "#/components/schemas/Reschedule"}}
+      responses:
+        "200": {$ref: "#/components/responses/Status"}
+        "400": {$ref: "#/components/responses/BadRequest"}
+        "401": {$ref: "#/components/responses/Unauthenticated"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        "409": {$ref: "#/components/responses/Conflict"}
+        "413": {$ref: "#/components/responses/TooLarge"}
+        "415": {$ref: "#/components/responses/WrongMediaType"}
+        "500": {$ref: "#/components/responses/Internal"}
+
+  /orchestrations/{id}/skip:
+    parameters:
+      - $ref: "#/components/parameters/id"
+    post:
+      operationId: skip
+      tags: [controls]
+      summary: End pending operations as skipped
+      parameters:
+        - $ref: "#/components/parameters/reason"
+      requestBody:
+        required: true
+        content:
+          application/json: {schema: {$ref: "#/components/schemas/Runtimes"}}
+      responses:
+        "200": {$ref: "#/components/responses/Status"}
+        "400": {$ref: "#/components/responses/BadRequest"}
+        "401": {$ref: "#/components/responses/Unauthenticated"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        "409": {$ref: "#/components/responses/Conflict"}
+        "413": {$ref: "#/components/responses/TooLarge"}
+        "415": {$ref: "#/components/responses/WrongMediaType"}
+        "500": {$ref: "#/components/responses/Internal"}
+
+  /orchestrations/{id}/abandon:
+    parameters:
+      - $ref: "#/components/parameters/id"
+    post:
+      operationId: abandon
+      tags: [controls]
+      summary: Fail operations that are stuck in progress, and free their locks
+      parameters:
+        - $ref: "#/components/parameters/reason"
+      requestBody:
+        required: true
+        content:
+          application/json: {schema: {$ref: "#/components/schemas/Runtimes"}}
+      responses:
+        "200": {$ref: "#/components/responses/Status"}
+        "400": {$ref: "#/components/responses/BadRequest"}
+        "401": {$ref: "#/components/responses/Unauthenticated"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        "409": {$ref: "#/components/responses/Conflict"}
+        "413": {$ref: "#/components/responses/TooLarge"}
+        "415": {$ref: "#/components/responses/WrongMediaType"}
+        "500": {$ref: "#/components/responses/Internal"}
+
+  /orchestrations/{id}/explain:
+    parameters:
+      - $ref: "#/components/parameters/id"
+    get:
+      operationId: explain
+      tags: [readings]
+      summary: Say what a runtime's operation is waiting for
+      parameters:
+        - $ref: "#/components/parameters/runtime"
+      responses:
+        "200": {$ref: "#/components/responses/Wait"}
+        "400": {$ref: "#/components/responses/BadRequest"}
+        "401": {$ref: "#/components/responses/Unauthenticated"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        "500": {$ref: "#/components/responses/Internal"}
+
+  /orchestrations/{id}/forecast:
+    parameters:
+      - $ref: "#/components/parameters/id"
+    get:
+      operationId: forecast
+      tags: [readings]
+      summary: Forecast the rest. The spec needs an estimate
+      parameters:
+        - $ref: "#/components/parameters/fail"
+        - $ref: "#/components/parameters/approvalDelay"
+      responses:
+        "200": {$ref: "#/components/responses/Forecast"}
+        "400": {$ref: "#/components/responses/BadRequest"}
+        "401": {$ref: "#/components/responses/Unauthenticated"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        "500": {$ref: "#/components/responses/Internal"}
+
+  /orchestrations/{id}/events:
+    parameters:
+      - $ref: "#/components/parameters/id"
+    get:
+      operationId: listEvents
+      tags: [readings]
+      summary: List events in order, from a cursor
+      parameters:
+        - $ref: "#/components/parameters/after"
+        - $ref: "#/components/parameters/limit"
+      responses:
+        "200": {$ref: "#/components/responses/Events"}
+        "400": {$ref: "#/components/responses/BadRequest"}
+        "401": {$ref: "#/components/responses/Unauthenticated"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        "500": {$ref: "#/components/responses/Internal"}
+
+  /orchestrations/{id}/timeline:
+    parameters:
+      - $ref: "#/components/parameters/id"
+    get:
+      operationId: timeline
+      tags: [readings]
+      summary: Draw the orchestration as one HTML page that loads nothing else
+      parameters:
+        - $ref: "#/components/parameters/fail"
+        - $ref: "#/components/parameters/approvalDelay"
+      responses:
+        "200": {$ref: "#/components/responses/Timeline"}
+        "400": {$ref: "#/components/responses/BadRequest"}
+        "401": {$ref: "#/components/responses/Unauthenticated"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        "500": {$ref: "#/components/responses/Internal"}
+
+  /operations:
+    get:
+      operationId: history
+      tags: [readings]
+      summary: List one runtime's operations across orchestrations and retries, oldest first
+      parameters:
+        - $ref: "#/components/parameters/runtime"
+        - $ref: "#/components/parameters/page"
+        - $ref: "#/components/parameters/pageSize"
+        - $ref: "#/components/parameters/state"
+      responses:
+        "200": {$ref: "#/components/responses/OperationPage"}
+        "400": {$ref: "#/components/responses/BadRequest"}
+        "401": {$ref: "#/components/responses/Unauthenticated"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "500": {$ref: "#/components/responses/Internal"}
+
+  /openapi.yaml:
+    get:
+      operationId: describe
+      tags: [readings]
+      summary: Get this file
+      responses:
+        "200": {$ref: "#/components/responses/OpenAPI"}
+        "400": {$ref: "#/components/responses/BadRequest"}
+        "401": {$ref: "#/components/responses/Unauthenticated"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "500": {$ref: "#/components/responses/Internal"}
+
+components:
+  securitySchemes:
+    bearer:
+      type: http
+      scheme: bearer
+      description: What the authorizer that ships takes. A broker may have its own.
+
+  parameters:
+    id: {name: id, in: path, required: true, schema: {type: string}, description: The orchestration's ID.}
+    operationID: {name: operationID, in: path, required: true, schema: {type: string}}
+    page: {name: page, in: query, schema: {type: integer, minimum: 1, default: 1}}
+    pageSize: {name: page_size, in: query, schema: {type: integer, minimum: 1, maximum: 100, default: 100}}
+    state: {name: state, in: query, schema: {type: array, items: {$ref: "#/components/schemas/State"}}}
+    reason: {name: reason, in: query, schema: {type: string}, description: "Why, for the event log."}
+    runtime: {name: runtime, in: query, required: true, schema: {type: string}, description: The runtime's ID.}
+    operationIDs: {name: operation-id, in: query, schema: {$ref: "#/components/schemas/Names"}}
+    runtimes: {name: runtime, in: query, schema: {$ref: "#/components/schemas/Names"}}
+    immediate: {name: immediate, in: query, schema: {type: boolean}}
+    fail: {name: fail, in: query, schema: {$ref: "#/components/schemas/Names"}, description: Runtimes to assume failing.}
+    approvalDelay: {name: approvalDelay, in: query, schema: {$ref: "#/components/schemas/Duration"}, description: How long each approval takes.}
+    after: {name: after, in: query, schema: {type: integer, minimum: 0, default: 0}, description: The number of the last event seen.}
+    limit: {name: limit, in: query, schema: {type: integer, minimum: 1, maximum: 1000, default: 1000}}
+
+  responses:
+    ID:
+      description: It is recorded.
+      content: {application/json: {schema: {$ref: "#/components/schemas/ID"}}}
+    Status:
+      description: The orchestration as it now stands.
+      content: {application/json: {schema: {$ref: "#/components/schemas/Status"}}}
+    StatusPage:
+      description: A page of orchestrations.
+      content: {application/json: {schema: {$ref: "#/components/schemas/StatusPage"}}}
+    Operation:
+      description: The operation.
+      content: {application/json: {schema: {$ref: "#/components/schemas/Operation"}}}
+    OperationPage:
+      description: A page of operations.
+      content: {application/json: {schema: {$ref: "#/components/schemas/OperationPage"}}}
+    Retried:
+      description: What became of each operation.
+      content: {application/json: {schema: {$ref: "#/components/schemas/Retried"}}}
+    Wait:
+      description: The reason.
+      content: {application/json: {schema: {$ref: "#/components/schemas/Wait"}}}
+    Forecast:
+      description: The forecast.
+      content: {application/json: {schema: {$ref: "#/components/schemas/Forecast"}}}
+    Events:
+      description: The events that follow the cursor.
+      content: {application/json: {schema: {$ref: "#/components/schemas/Events"}}}
+    Timeline:
+      description: The page.
+      content: {text/html: {schema: {type: string}}}
+    OpenAPI:
+      description: This file.
+      content: {application/yaml: {schema: {type: string}}}
+    BadRequest:
+      description: The body or the query is wrong. The error has a line for each fault.
+      content: {application/json: {schema: {$ref: "#/components/schemas/Error"}}}
+    Unauthenticated:
+      description: The caller is unknown.
+      content: {application/json: {schema: {$ref: "#/components/schemas/Error"}}}
+    Forbidden:
+      description: The caller may not do this, or a browser sent a write from another origin.
+      content: {application/json: {schema: {$ref: "#/components/schemas/Error"}}}
+    NotFound:
+      description: There is no such orchestration, operation, runtime or wave.
+      content: {application/json: {schema: {$ref: "#/components/schemas/Error"}}}
+    Conflict:
+      description: The present state does not allow it, or the ID has another spec.
+      content: {application/json: {schema: {$ref: "#/components/schemas/Error"}}}
+    TooLarge:
+      description: The body is larger than 16 MiB.
+      content: {application/json: {schema: {$ref: "#/components/schemas/Error"}}}
+    WrongMediaType:
+      description: The body has the wrong Content-Type, or is compressed.
+      content: {application/json: {schema: {$ref: "#/components/schemas/Error"}}}
+    Internal:
+      description: The server failed, and its log has the cause. A write may have taken effect.
+      content: {application/json: {schema: {$ref: "#/components/schemas/Error"}}}
+
+  schemas:
+    Error:
+      type: object
+      required: [error]
+      properties:
+        error: {type: string}
+    State:
+      type: string
+      enum: [pending, in progress, paused, retrying, canceling, canceled, succeeded, failed, skipped]
+    Cause: {type: string, enum: [user, budget, verifier, unproven, vanished]}
+    Time: {type: string, format: date-time}
+    Bound: {type: string, format: date-time, nullable: true, description: Null if there is none or it is not known.}
+    Duration: {type: string, example: 45m, description: "Such as 90s, 45m, 36h or 7d."}
+    Amount:
+      description: A count, or a percentage such as "5%".
+      oneOf: [{type: integer}, {type: string}]
+    Names: {type: array, items: {type: string}}
+    Strings: {type: object, additionalProperties: {type: string}}
+    ID:
+      type: object
+      required: [orchestrationID]
+      properties:
+        orchestrationID: {type: string}
+
+    Upgrade:
+      type: object
+      required: [targets]
+      properties:
+        targets:
+          type: object
+          required: [include]
+          properties:
+            include: {type: array, items: {$ref: "#/components/schemas/Target"}}
+            exclude: {type: array, nullable: true, items: {$ref: "#/components/schemas/Target"}}
+        strategy:
+          type: object
+          properties:
+            type: {type: string, enum: [parallel, ""]}
+            schedule: {type: string, description: "immediate (the default), now, maintenanceWindow or an RFC 3339 start."}
+            ScheduleTime: {type: string, format: date-time, description: "The zero time, or the same as the schedule."}
+            maintenanceWindow: {type: boolean, description: "Windows are ignored unless this is true or the schedule is maintenanceWindow. Freezes always hold."}
+            parallel:
+              type: object
+              properties:
+                workers: {type: integer, minimum: 0, description: "0 is 1. In an answer, 0 stands for a percentage."}
+        dryRun: {type: boolean}
+        notification: {type: boolean}
+        kyma:
+          type: object
+          nullable: true
+          additionalProperties: {type: string}
+          properties:
+            version: {type: string}
+        kubernetes:
+          type: object
+          nullable: true
+          additionalProperties: {type: string}
+          properties:
+            kubernetesVersion: {type: string}
+            machineImage: {type: string}
+            machineImageVersion: {type: string}
+        retryoperation: {type: object, description: Must be empty.}
+    Target:
+      type: object
+      description: >-
+        All of its fields must hold. In an answer, a condition of a spec that has
+        no field here appears as "labels.KEY" or "match.KEY".
+      additionalProperties: {type: string}
+      properties:
+        target: {type: string, enum: [all, ""]}
+        globalAccount: {type: string, description: A regular expression on the label globalAccountID.}
+        subAccount: {type: string, description: A regular expression on the label subAccountID.}
+        region: {type: string, description: A regular expression on the label region.}
+        runtimeID: {type: string}
+        planName: {type: string, description: The label plan.}
+        shoot: {type: string, description: The label shootName.}
+        instanceID: {type: string, description: The label instanceID.}
+
+    Spec:
+      type: object
+      required: [targets]
+      properties:
+        id: {type: string, description: Generated if missing. With one the request is safe to repeat.}
+        kind: {type: string}
+        parameters: {$ref: "#/components/schemas/Strings"}
+        targets: {$ref: "#/components/schemas/Targets"}
+        start: {$ref: "#/components/schemas/Time"}
+        parallel: {$ref: "#/components/schemas/Amount"}
+        limits: {type: object, additionalProperties: {$ref: "#/components/schemas/Amount"}}
+        spacing: {$ref: "#/components/schemas/Duration"}
+        estimate: {$ref: "#/components/schemas/Duration"}
+        timeout: {$ref: "#/components/schemas/Duration"}
+        overrun: {$ref: "#/components/schemas/Duration"}
+        retries: {type: integer, minimum: 0}
+        waves: {type: array, items: {$ref: "#/components/schemas/Wave"}}
+        maxFailures: {$ref: "#/components/schemas/Amount"}
+        supersedes: {$ref: "#/components/schemas/Names"}
+        notify: {type: boolean}
+        notice: {$ref: "#/components/schemas/Duration"}
+        ignoreWindows: {type: boolean}
+        ignoreFreezes: {type: boolean}
+        dryRun: {type: boolean}
+    Targets:
+      type: object
+      required: [include]
+      properties:
+        include: {type: array, minItems: 1, items: {$ref: "#/components/schemas/Selector"}}
+        exclude: {type: array, items: {$ref: "#/components/schemas/Selector"}}
+    Selector:
+      type: object
+      properties:
+        all: {type: boolean}
+        ids: {$ref: "#/components/schemas/Names"}
+        labels: {$ref: "#/components/schemas/Strings"}
+        match: {$ref: "#/components/schemas/Strings"}
+    Wave:
+      type: object
+      required: [name]
+      properties:
+        name: {type: string}
+        select: {$ref: "#/components/schemas/Selector"}
+        size: {$ref: "#/components/schemas/Amount"}
+        promoteAt: {$ref: "#/components/schemas/Amount"}
+        soak: {$ref: "#/components/schemas/Duration"}
+        approval: {type: boolean}
+        optional: {type: boolean}
+
+    Pause:
+      type: object
+      properties:
+        reason: {type: string}
+    Resume:
+      type: object
+      properties:
+        accept: {$ref: "#/components/schemas/Cause"}
+        reason: {type: string}
+    Approve:
+      type: object
+      required: [wave]
+      properties:
+        wave: {type: string}
+        reason: {type: string}
+    Runtimes:
+      type: object
+      required: [runtimes]
+      properties:
+        runtimes: {$ref: "#/components/schemas/Names"}
+        reason: {type: string}
+    Reschedule:
+      type: object
+      description: Give either notBefore or immediate.
+      required: [runtimes]
+      properties:
+        runtimes: {$ref: "#/components/schemas/Names"}
+        notBefore: {$ref: "#/components/schemas/Time"}
+        immediate: {type: boolean}
+        reason: {type: string}
+    Retry:
+      type: object
+      description: Naming no operation and no runtime means all that failed.
+      properties:
+        operation-id: {$ref: "#/components/schemas/Names"}
+        runtime: {$ref: "#/components/schemas/Names"}
+        immediate: {type: boolean}
+        reason: {type: string}
+    Retried:
+      type: object
+      required: [orchestrationID, retryShoots, oldOperations, invalidOperations, msg]
+      properties:
+        orchestrationID: {type: string}
+        retryShoots: {type: array, items: {type: string}, description: "The retried runtimes' shootName labels, or their IDs."}
+        oldOperations: {type: array, items: {type: string}, description: "Refused, as a later orchestration of the kind has started on the runtime."}
+        invalidOperations: {type: array, items: {type: string}, description: "Unknown, not failed or already retried."}
+        msg: {type: string}
+
+    Status:
+      type: object
+      required: [orchestrationID, type, state, description, createdAt, updatedAt, parameters, operationStats]
+      properties:
+        orchestrationID: {type: string}
+        type: {type: string, description: The kind.}
+        state: {$ref: "#/components/schemas/State"}
+        description: {type: string}
+        createdAt: {$ref: "#/components/schemas/Time"}
+        updatedAt: {$ref: "#/components/schemas/Time"}
+        parameters: {$ref: "#/components/schemas/Upgrade"}
+        operationStats: {type: object, additionalProperties: {type: integer}, description: Each runtime's latest operation by state.}
+        spec: {$ref: "#/components/schemas/Spec"}
+        pause: {$ref: "#/components/schemas/Paused"}
+        wave: {type: string, description: The latest wave to have opened.}
+        soakUntil: {$ref: "#/components/schemas/Time"}
+        approval: {type: string, description: The wave that waits for approval.}
+        waiting: {$ref: "#/components/schemas/Wait"}
+        problems: {$ref: "#/components/schemas/Names"}
+        undeliveredNotices: {type: integer}
+        endedAt: {$ref: "#/components/schemas/Time"}
+    Paused:
+      type: object
+      required: [cause, message]
+      properties:
+        cause: {$ref: "#/components/schemas/Cause"}
+        message: {type: string}
+        cleared: {type: boolean, description: The cause no longer holds.}
+    StatusPage:
+      type: object
+      required: [data, count, totalCount]
+      properties:
+        data: {type: array, items: {$ref: "#/components/schemas/Status"}}
+        count: {type: integer}
+        totalCount: {type: integer}
+    Operation:
+      type: object
+      required: [operationID, orchestrationID, runtimeID, globalAccountID, subAccountID, servicePlanID, servicePlanName,
+        shootName, dryRun, maintenanceWindowBegin, maintenanceWindowEnd, state, description, type, attempt, createdAt]
+      properties:
+        operationID: {type: string}
+        orchestrationID: {type: string}
+        runtimeID: {type: string}
+        globalAccountID: {type: string}
+        subAccountID: {type: string}
+        servicePlanID: {type: string, description: The label planID.}
+        servicePlanName: {type: string, description: The label plan.}
+        shootName: {type: string}
+        dryRun: {type: boolean}
+        maintenanceWindowBegin: {type: string, format: date-time, description: "0001-01-01T00:00:00Z if there is none."}
+        maintenanceWindowEnd: {type: string, format: date-time, description: "0001-01-01T00:00:00Z if there is none."}
+        state: {$ref: "#/components/schemas/State"}
+        description: {type: string}
+        type: {type: string, description: The orchestration's kind.}
+        attempt: {type: integer}
+        wave: {type: string}
+        labels: {$ref: "#/components/schemas/Strings"}
+        parameters: {$ref: "#/components/schemas/Strings"}
+        createdAt: {$ref: "#/components/schemas/Time"}
+        startedAt: {$ref: "#/components/schemas/Time"}
+        endedAt: {$ref: "#/components/schemas/Time"}
+    OperationPage:
+      type: object
+      required: [data, count, totalCount]
+      properties:
+        data: {type: array, items: {$ref: "#/components/schemas/Operation"}}
+        count: {type: integer}
+        totalCount: {type: integer}
+    Wait:
+      type: object
+      required: [code, message]
+      properties:
+        code: {type: string, description: "Such as window, freeze or limit; the state, if it is not pending."}
+        message: {type: string}
+        until: {$ref: "#/components/schemas/Bound"}
+    Forecast:
+      type: object
+      required: [at, finish, operations, unschedulable]
+      properties:
+        at: {$ref: "#/components/schemas/Time"}
+        finish: {$ref: "#/components/schemas/Bound"}
+        pause: {$ref: "#/components/schemas/Paused"}
+        operations:
+          type: array
+          items:
+            type: object
+            required: [runtime, wave, start, end, window, state]
+            properties:
+              runtime: {type: string}
+              wave: {type: string}
+              start: {$ref: "#/components/schemas/Time"}
+              end: {$ref: "#/components/schemas/Time"}
+              window:
+                type: object
+                properties:
+                  begin: {$ref: "#/components/schemas/Bound"}
+                  end: {$ref: "#/components/schemas/Bound"}
+              state: {$ref: "#/components/schemas/State"}
+        unschedulable:
+          type: array
+          items:
+            type: object
+            required: [runtime, code, reason]
+            properties:
+              runtime: {type: string}
+              code: {type: string}
+              reason: {type: string}
+    Events:
+      type: object
+      required: [data, count, next]
+      properties:
+        data:
+          type: array
+          items:
+            type: object
+            required: [number, time, type]
+            properties:
+              number: {type: integer}
+              time: {$ref: "#/components/schemas/Time"}
+              type: {type: string, description: "orchestration, operation, control, wave, info or warning; there may be more."}
+              runtime: {type: string}
+              operation: {type: string}
+              state: {$ref: "#/components/schemas/State"}
+              message: {type: string}
+              by: {type: string}
+              reason: {type: string}
+        count: {type: integer}
+        next: {type: integer, description: What to send as after in the next request.}

@@ -1,0 +1,88 @@
+package metrics
+
+import (
+	"context"
+
+	"github.com/prometheus/client_golang/prometheus"
+
+	"github.com/drydock/drydock/orchestration"
+)
+
+var (
+	storeUp = gauge("drydock_store_up", "Whether this scrape could read the store.")
+	// It has no label for the kind: each rollout of the command has a kind of its own.
+	orchestrations = gauge("drydock_orchestrations", "Orchestrations in the store.", "state")
+	notices        = gauge("drydock_notices_undelivered", "Notices that wait for delivery, also those of finished orchestrations.")
+
+	operations = gauge("drydock_operations", "Each runtime's latest operation in an unfinished orchestration.",
+		"orchestration", "kind", "state")
+	waiting = gauge("drydock_operations_waiting", "Pending operations by what they wait for, as last counted.",
+		"orchestration", "kind", "reason")
+	paused = gauge("drydock_orchestration_paused", "1 for each paused orchestration.",
+		"orchestration", "kind", "cause")
+	problems = gauge("drydock_orchestration_problems", "Present errors of an unfinished orchestration's resolver, policy, notifier or verifier.",
+		"orchestration", "kind")
+
+	gauges = []*prometheus.Desc{storeUp, orchestrations, notices, operations, waiting, paused, problems}
+)
+
+func gauge(name, help string, labels ...string) *prometheus.Desc {
+	return prometheus.NewDesc(name, help, labels, nil)
+}
+
+var (
+	orchestrationStates = []orchestration.State{
+		orchestration.Pending, orchestration.InProgress, orchestration.Paused, orchestration.Retrying,
+		orchestration.Canceling, orchestration.Canceled, orchestration.Succeeded, orchestration.Failed,
+	}
+	operationStates = []orchestration.State{
+		orchestration.Pending, orchestration.InProgress, orchestration.Succeeded,
+		orchestration.Failed, orchestration.Skipped, orchestration.Canceled,
+	}
+)
+
+func (c *collector) collectGauges(ch chan<- prometheus.Metric) {
+	set := func(d *prometheus.Desc, n int, labels ...string) {
+		// Only a damaged record can have an ID that is no valid label, and it must not fail the scrape.
+		if metric, err := prometheus.NewConstMetric(d, prometheus.GaugeValue, float64(n), labels...); err == nil {
+			ch <- metric
+		}
+	}
+	ctx, cancel := context.WithTimeout(context.Background(), c.config.Timeout)
+	defer cancel()
+	all, err := c.config.Manager.List(ctx, orchestration.Query{})
+	if err != nil {
+		c.config.Logger.Error(err, "The metrics could not be read from the store")
+		set(storeUp, 0)
+		return
+	}
+	set(storeUp, 1)
+
+	var unfinished []orchestration.Orchestration
+	byState, undelivered := map[orchestration.State]int{}, 0
+	for _, o := range all.Items {
+		byState[o.State]++
+		undelivered += o.UndeliveredNotices
+		if !o.State.Ended() {
+			unfinished = append(unfinished, o)
+		}
+	}
+	set(notices, undelivered)
+	for _, state := range orchestrationStates {
+		set(orchestrations, byState[state], string(state))
+	}
+
+	waits := c.waits.get(ctx, unfinished)
+	for _, o := range unfinished {
+		set(problems, len(o.Problems), o.ID, o.Spec.Kind)
+		if o.Pause != nil {
+			set(paused, 1, o.ID, o.Spec.Kind, string(o.Pause.Cause))
+		}
+		for _, state := range operationStates {
+			set(operations, o.Counts[state], o.ID, o.Spec.Kind, string(state))
+		}
+		for reason, n := range waits[o.ID] {
+			set(waiting, n, o.ID, o.Spec.Kind, string(reason))
+		}
+	}
+}
