@@ -1,0 +1,174 @@
+package timeline
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"time"
+
+	"github.com/drydock/drydock/orchestration"
+	"github.com/drydock/drydock/window"
+)
+
+// status is an operation's state, with pending told apart by what the forecast
+// expects. It is the word that the page shows.
+type status string
+
+const (
+	succeeded status = "succeeded"
+	failed    status = "failed"
+	running   status = "in progress"
+	expected  status = "expected"
+	doomed    status = "assumed to fail"
+	pending   status = "pending" // and there is no forecast
+	stuck     status = "never starts"
+	skipped   status = "skipped"
+	canceled  status = "canceled"
+)
+
+var statuses = []status{succeeded, failed, running, expected, doomed, pending, stuck, skipped, canceled}
+
+// Class names the status in the style sheet.
+func (s status) Class() string {
+	switch s {
+	case running:
+		return "running"
+	case doomed:
+		return "doomed"
+	case stuck:
+		return "stuck"
+	}
+	return string(s)
+}
+
+// turn is one runtime's latest operation, as it went or as it is expected to go.
+type turn struct {
+	runtime, wave string
+	status        status
+	schedule      *window.Schedule
+	start, end    time.Time
+	window        window.Span
+}
+
+// course is an orchestration's past and its forecast, joined.
+type course struct {
+	orchestration.Orchestration
+	now      time.Time
+	zone     *time.Location
+	forecast *orchestration.Forecast // nil if there is none
+
+	turns    []*turn // by start, and those with none last
+	counts   map[status]int
+	waves    []*wave
+	waiting  reasons
+	stuck    reasons
+	failures reasons
+}
+
+func readCourse(ctx context.Context, view *orchestration.View, forecast *orchestration.Forecast) (*course, error) {
+	c := &course{Orchestration: view.Orchestration(), now: view.Time(), forecast: forecast, counts: map[status]int{}}
+	foreseen := map[string]*orchestration.ForecastOperation{}
+	if forecast != nil {
+		for i := range forecast.Operations {
+			foreseen[forecast.Operations[i].Runtime.ID] = &forecast.Operations[i]
+		}
+		for _, u := range forecast.Unschedulable {
+			c.stuck.addWait(u.Wait)
+		}
+	}
+	for op := range view.Operations() {
+		if err := ctx.Err(); err != nil {
+			return nil, err
+		}
+		t := c.newTurn(op, foreseen[op.Runtime.ID])
+		t.schedule = view.Schedule(t.runtime)
+		c.turns = append(c.turns, t)
+		c.counts[t.status]++
+		switch t.status {
+		case failed:
+			c.failures.add("", t.runtime+": "+cmp.Or(op.Message, "no message"))
+		case expected, doomed, pending:
+			wait, err := view.Explain(t.runtime)
+			if err != nil {
+				return nil, err
+			}
+			c.waiting.addWait(wait)
+		}
+	}
+	slices.SortFunc(c.turns, func(a, b *turn) int {
+		if a.start.IsZero() != b.start.IsZero() {
+			return b.start.Compare(a.start)
+		}
+		return cmp.Or(a.start.Compare(b.start), cmp.Compare(a.runtime, b.runtime))
+	})
+	c.zone, c.waves = sharedZone(c.turns), c.readWaves()
+	return c, ctx.Err()
+}
+
+func (c *course) newTurn(op orchestration.Operation, foreseen *orchestration.ForecastOperation) *turn {
+	t := &turn{runtime: op.Runtime.ID, wave: op.Wave, status: status(op.State), window: op.Window}
+	switch {
+	case op.State.Ended():
+		t.start, t.end = op.StartedAt, op.EndedAt
+	case op.State == orchestration.InProgress:
+		if t.start = op.StartedAt; foreseen != nil {
+			t.end = foreseen.End
+		}
+	case foreseen != nil:
+		t.status, t.start, t.end, t.window = expected, foreseen.Start, foreseen.End, foreseen.Window
+		if foreseen.State == orchestration.Failed {
+			t.status = doomed
+		}
+	case c.forecast != nil:
+		t.status = stuck
+	}
+	return t
+}
+
+// sharedZone is the zone that all runtimes have, or else UTC.
+func sharedZone(turns []*turn) *time.Location {
+	if len(turns) == 0 {
+		return time.UTC
+	}
+	zone := turns[0].schedule.Location()
+	if slices.ContainsFunc(turns, func(t *turn) bool { return t.schedule.Location().String() != zone.String() }) {
+		return time.UTC
+	}
+	return zone
+}
+
+// finish is when the orchestration ended or is expected to, or zero.
+func (c *course) finish() time.Time {
+	if c.State.Ended() || c.forecast == nil {
+		return c.EndedAt
+	}
+	return c.forecast.Finish
+}
+
+// begun reports whether any operation has started or ended.
+func (c *course) begun() bool {
+	return c.counts[expected]+c.counts[doomed]+c.counts[pending]+c.counts[stuck] < len(c.turns)
+}
+
+// extent is the first start and the last end of some turns. Either may be zero.
+func extent(turns []*turn) (first, last time.Time) {
+	for _, t := range turns {
+		first, last = earlier(first, t.start), later(last, t.end)
+	}
+	return first, last
+}
+
+// earlier passes over a zero time.
+func earlier(a, b time.Time) time.Time {
+	if a.IsZero() || !b.IsZero() && b.Before(a) {
+		return b
+	}
+	return a
+}
+
+func later(a, b time.Time) time.Time {
+	if b.After(a) {
+		return b
+	}
+	return a
+}
