@@ -61,11 +61,13 @@ func statusOf(err error) status {
 	if marked, ok := errors.AsType[statusError](err); ok {
 		return marked.status
 	}
-	switch {
-	case errors.Is(err, orchestration.ErrBlocked):
-		return statusBlocked
-	case errors.Is(err, orchestration.ErrInvalid), errors.Is(err, orchestration.ErrNotFound), errors.Is(err, orchestration.ErrConflict):
-		return statusBadInput
+	for _, kind := range []error{
+		orchestration.ErrInvalid, orchestration.ErrNotFound, orchestration.ErrConflict,
+		orchestration.ErrState, orchestration.ErrUnreadable,
+	} {
+		if errors.Is(err, kind) {
+			return statusBadInput
+		}
 	}
 	return statusFailed
 }

@@ -1,9 +1,6 @@
 package main
 
 import (
-	"bufio"
-	"bytes"
-	"encoding/json"
 	"fmt"
 	"io"
 	"strconv"
@@ -12,6 +9,8 @@ import (
 	"time"
 	"unicode"
 	"unicode/utf8"
+
+	"golang.org/x/text/width"
 )
 
 // steersTerminal reports whether r could move the cursor, begin an escape
@@ -45,30 +44,6 @@ func safeLines(text string) string {
 		lines[i] = safe(line)
 	}
 	return strings.Join(lines, "\n")
-}
-
-// writeJSON writes a result for programs. People look at it too, so it also
-// escapes what JSON allows and a terminal obeys.
-func writeJSON(w io.Writer, result any) error {
-	var buf bytes.Buffer
-	enc := json.NewEncoder(&buf)
-	enc.SetEscapeHTML(false)
-	enc.SetIndent("", "  ")
-	if err := enc.Encode(result); err != nil {
-		return err
-	}
-	out := bufio.NewWriter(w) // It keeps its first error for Flush.
-	for rest := buf.Bytes(); len(rest) > 0; {
-		i := bytes.IndexFunc(rest, func(r rune) bool { return r > '~' && steersTerminal(r) })
-		if i < 0 {
-			_, _ = out.Write(rest)
-			break
-		}
-		r, size := utf8.DecodeRune(rest[i:])
-		fmt.Fprintf(out, `%s\u%04x`, rest[:i], r)
-		rest = rest[i+size:]
-	}
-	return out.Flush()
 }
 
 // table aligns rows in columns, and makes every cell safe.
@@ -107,4 +82,59 @@ func plural(n int, noun string) string {
 		noun += "s"
 	}
 	return strconv.Itoa(n) + " " + noun
+}
+
+// lastLine shortens a message of several lines to its last, where programs
+// say what went wrong, and that to a number of columns.
+func lastLine(text string, columns int) string {
+	if i := strings.LastIndexByte(text, '\n'); i >= 0 {
+		text = "… " + strings.TrimSpace(text[i+1:])
+	}
+	return shorten(safe(text), columns)
+}
+
+// shorten cuts text to a number of a terminal's columns.
+func shorten(text string, columns int) string {
+	used, fits := 0, 0
+	for i, r := range text {
+		if used < columns {
+			fits = i
+		}
+		if used++; r >= 0x1100 && isWide(r) {
+			used++
+		}
+		if used > columns {
+			return text[:fits] + "…"
+		}
+	}
+	return text
+}
+
+func isWide(r rune) bool {
+	kind := width.LookupRune(r).Kind()
+	return kind == width.EastAsianWide || kind == width.EastAsianFullwidth
+}
+
+// indented is safe text whose further lines cannot pass for the program's own.
+func indented(text string) string { return strings.ReplaceAll(safeLines(text), "\n", "\n    ") }
+
+// briefly gives a duration in its two largest units, such as "3d 4h".
+func briefly(d time.Duration) string {
+	const day = 24 * time.Hour
+	pair := func(large, small time.Duration, largeName, smallName string) string {
+		d = d.Round(small)
+		if d%large == 0 {
+			return fmt.Sprintf("%d%s", d/large, largeName)
+		}
+		return fmt.Sprintf("%d%s %d%s", d/large, largeName, d%large/small, smallName)
+	}
+	switch d = max(d, 0).Round(time.Second); {
+	case d >= day:
+		return pair(day, time.Hour, "d", "h")
+	case d >= time.Hour:
+		return pair(time.Hour, time.Minute, "h", "m")
+	case d >= time.Minute:
+		return pair(time.Minute, time.Second, "m", "s")
+	}
+	return d.String()
 }

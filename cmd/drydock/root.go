@@ -16,6 +16,22 @@ func commands() []*cobra.Command {
 	return []*cobra.Command{
 		nextCommand(),
 		lintCommand(),
+		forecastCommand(),
+		runCommand(),
+		serveCommand(),
+		statusCommand(),
+		explainCommand(),
+		eventsCommand(),
+		pauseCommand(),
+		resumeCommand(),
+		cancelCommand(),
+		approveCommand(),
+		retryCommand(),
+		skipCommand(),
+		abandonCommand(),
+		rescheduleCommand(),
+		deleteCommand(),
+		purgeCommand(),
 	}
 }
 
@@ -26,7 +42,10 @@ func run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.
 		Use:   "drydock",
 		Short: "Roll an operation out over a fleet, each runtime inside its own maintenance window",
 		Example: `  drydock next "Sat 22:00-04:00 Europe/Berlin"
-  drydock lint policy.yaml --fleet fleet.csv`,
+  drydock lint policy.yaml --fleet fleet.csv
+  drydock forecast rollout.yaml --fleet fleet.csv --policy policy.yaml
+  drydock run rollout.yaml --fleet fleet.csv --policy policy.yaml -- ./upgrade.sh
+  drydock status`,
 		Version:       buildVersion(),
 		SilenceErrors: true,
 		SilenceUsage:  true,

@@ -1,0 +1,162 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math"
+	"os/exec"
+	"time"
+
+	"github.com/go-logr/logr"
+	"github.com/spf13/cobra"
+
+	"github.com/drydock/drydock/config"
+	"github.com/drydock/drydock/executor/command"
+	"github.com/drydock/drydock/orchestration"
+	"github.com/drydock/drydock/storage"
+)
+
+const commandHelp = `COMMAND is run once for each runtime, with no shell. It gets DRYDOCK_RUNTIME,
+DRYDOCK_OPERATION, DRYDOCK_ORCHESTRATION, DRYDOCK_WINDOW_END, DRYDOCK_LABEL_<KEY>
+and DRYDOCK_PARAM_<KEY>. Exit status 0 is success, 75 a temporary error, 77 a
+skip, and anything else a failure. After a crash it may be run again.
+
+The first interrupt or SIGTERM starts nothing more and lets running commands
+finish. The second ends them, and they run again when the rollout carries on.`
+
+// driveOptions are the flags that run and serve share.
+type driveOptions struct {
+	fleet, policy  fileFlag
+	lease          durationFlag
+	notify, verify string
+	verbose        bool
+}
+
+func (o *driveOptions) addFlags(cmd *cobra.Command) {
+	addFleetFlags(cmd, &o.fleet, &o.policy)
+	addStoreFlag(cmd)
+	o.lease.Duration = 15 * time.Second
+	cmd.Flags().Var(&o.lease, "lease", "how long after this process has died another may take over")
+	cmd.Flags().StringVar(&o.notify, "notify", "", "the `COMMAND` that delivers notices, given as JSON on its standard input")
+	cmd.Flags().StringVar(&o.verify, "verify", "", "the `COMMAND` that checks a wave during its soak; a failure pauses the rollout")
+	cmd.Flags().BoolVarP(&o.verbose, "verbose", "v", false, "show the commands' output as it comes")
+}
+
+func addFleetFlags(cmd *cobra.Command, fleet, policy *fileFlag) {
+	addFileFlag(cmd, fleet, "fleet", "the runtimes, in CSV, YAML or JSON", fleetExtensions)
+	_ = cmd.MarkFlagRequired("fleet") // It fails only for a flag that does not exist.
+	addFileFlag(cmd, policy, "policy", "the policy, in YAML or JSON", documentExtensions)
+}
+
+// beforeCommand accepts n arguments, then "--" and a command.
+func beforeCommand(n int, what string) cobra.PositionalArgs {
+	return func(cmd *cobra.Command, args []string) error {
+		switch dash := cmd.ArgsLenAtDash(); {
+		case dash < 0 || dash == len(args):
+			return errors.New(`name the command to run on each runtime, after "--"`)
+		case dash != n:
+			return fmt.Errorf(`want %s before "--", and got %s`, what, plural(dash, "argument"))
+		}
+		return nil
+	}
+}
+
+// A rig is all that a manager needs to drive, but for its store and its kinds.
+type rig struct {
+	config   orchestration.Config
+	executor *command.Command
+	commands []*command.Command
+	// runtimes are those that the targets selected when the rig was made.
+	runtimes []orchestration.Runtime
+}
+
+// rig reads the files and finds the commands, so that bad input is refused
+// before a store is touched.
+func (o *driveOptions) rig(ctx context.Context, cmd *cobra.Command, out *console, args []string, targets orchestration.Targets) (*rig, error) {
+	r := &rig{config: orchestration.Config{
+		Resolver: config.FollowFleet(string(o.fleet)), Lease: o.lease.Duration,
+		PollInterval: min(o.lease.Duration/2, time.Second),
+		Grace:        math.MaxInt64, // Only a second signal ends commands.
+	}}
+	var errs []error
+	check := func(flag string, err error) {
+		if err != nil && flag != "" {
+			err = fmt.Errorf("--%s: %w", flag, err)
+		}
+		errs = append(errs, err)
+	}
+	find := func(flag string, args []string) *command.Command {
+		c := command.Config{Args: args}
+		if o.verbose {
+			c.Output = func(runtime, line string) { out.print(safe(runtime + flag + " | " + line)) }
+		}
+		found, err := command.New(c)
+		check(flag, err)
+		r.commands = append(r.commands, found)
+		return found
+	}
+	findLine := func(flag, line string) *command.Command {
+		args, err := splitWords(line)
+		if _, missing := exec.LookPath(line); missing == nil {
+			args = []string{line} // A path may have spaces in it.
+		} else if err != nil {
+			check(flag, err)
+			return nil
+		}
+		return find(flag, args)
+	}
+
+	if o.lease.Duration < 100*time.Millisecond {
+		check("lease", errors.New("want at least 100ms"))
+	}
+	r.executor = find("", args)
+	if cmd.Flags().Changed("notify") {
+		notifier := findLine("notify", o.notify)
+		r.config.Notifier = orchestration.NotifierFunc(func(ctx context.Context, notices []orchestration.Notice) error {
+			return letFinish(ctx, notifier.Notify, notices)
+		})
+	}
+	if cmd.Flags().Changed("verify") {
+		verifier := findLine("verify", o.verify)
+		r.config.Verifier = orchestration.VerifierFunc(func(ctx context.Context, soak orchestration.Soak) error {
+			return letFinish(ctx, verifier.Verify, soak)
+		})
+	}
+	if o.policy != "" {
+		r.config.PolicyFunc = config.FollowPolicy(string(o.policy))
+		_, err := r.config.PolicyFunc(ctx)
+		check("", err)
+	}
+	var err error
+	r.runtimes, err = r.config.Resolver.Resolve(ctx, targets)
+	check("", err)
+	// A look costs a few microseconds a runtime, so this keeps looking at a small share of one core.
+	r.config.ResolveInterval = 2*time.Second + time.Duration(len(r.runtimes))*30*time.Microsecond
+	return r, badInput(errors.Join(errs...))
+}
+
+// letFinish keeps a call's deadline, and spares it the cancellation with which a shutdown begins.
+func letFinish[T any](ctx context.Context, call func(context.Context, T) error, arg T) error {
+	lasting := context.WithoutCancel(ctx)
+	if deadline, ok := ctx.Deadline(); ok {
+		var cancel context.CancelFunc
+		lasting, cancel = context.WithDeadline(lasting, deadline)
+		defer cancel()
+	}
+	return call(lasting, arg)
+}
+
+func (r *rig) manager(store storage.Store, log logr.Logger, kinds ...string) (*orchestration.Manager, error) {
+	r.config.Store, r.config.Logger, r.config.Kinds = store, log, map[string]orchestration.Kind{}
+	for _, kind := range kinds {
+		r.config.Kinds[kind] = orchestration.Kind{Executor: r.executor}
+	}
+	return orchestration.New(r.config)
+}
+
+func (r *rig) stopCommands() {
+	for _, c := range r.commands {
+		c.Stop()
+	}
+}

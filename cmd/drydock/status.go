@@ -1,0 +1,223 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"iter"
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/drydock/drydock/orchestration"
+	"github.com/drydock/drydock/orchestration/timeline"
+)
+
+const (
+	// tableRows is how many operations a person is shown without --all.
+	tableRows = 100
+	// messageColumns is how much of a message a table shows; explain has all of it.
+	messageColumns = 100
+)
+
+type statusOptions struct {
+	runtime string
+	all     bool
+	json    bool
+	html    fileFlag
+}
+
+func statusCommand() *cobra.Command {
+	var o statusOptions
+	cmd := &cobra.Command{
+		Use:   "status [ID]",
+		Short: "Show the rollouts in the store, or one with its operations",
+		Long: `Show the rollouts in the store, or one with each runtime's latest operation.
+
+With --runtime, show all of that runtime's operations, retries included: in one
+rollout, or without an ID in all of them.`,
+		Example: `  drydock status
+  drydock status postgres-17 --html timeline.html
+  drydock status --runtime db-007`,
+		Args: cobra.MaximumNArgs(1),
+		PreRunE: func(cmd *cobra.Command, args []string) error {
+			if o.html != "" && (len(args) == 0 || cmd.Flags().Changed("runtime")) {
+				return errors.New("--html shows one whole rollout, so it needs an ID and no --runtime")
+			}
+			return nil
+		},
+	}
+	cmd.Flags().StringVar(&o.runtime, "runtime", "", "show only this `RUNTIME`, with its earlier operations")
+	cmd.Flags().BoolVar(&o.all, "all", false, fmt.Sprintf("list every operation, also if there are more than %d", tableRows))
+	cmd.Flags().BoolVar(&o.json, "json", false, "write JSON")
+	addHTMLFlag(cmd, &o.html)
+	return clientCommand(cmd, func(ctx context.Context, c client, args []string) error {
+		switch oneRuntime := cmd.Flags().Changed("runtime"); {
+		case len(args) == 0 && oneRuntime:
+			return o.showHistory(ctx, c)
+		case len(args) == 0:
+			return o.showList(ctx, c)
+		case oneRuntime:
+			return o.showAttempts(ctx, c, args[0])
+		}
+		return o.showOne(ctx, c, args[0])
+	})
+}
+
+func (o *statusOptions) showList(ctx context.Context, c client) error {
+	page, err := c.List(ctx, orchestration.Query{})
+	switch {
+	case err != nil:
+		return err
+	case o.json:
+		return writeJSON(c.cmd.OutOrStdout(), append([]orchestration.Orchestration{}, page.Items...))
+	case len(page.Items) == 0:
+		return c.say("The store has no rollouts.")
+	}
+	t := newTable(c.cmd.OutOrStdout(), "ID", "STATE", "WAVE", "SUBMITTED", "OPERATIONS")
+	for _, item := range page.Items {
+		about := countsText(item)
+		if len(item.Problems) > 0 {
+			about += "; " + lastLine(item.Problems[0], 2*messageColumns)
+		}
+		t.row(item.ID, string(item.State), cmp.Or(item.Wave, "-"), localTime(item.CreatedAt.Truncate(time.Minute), time.Local), about)
+	}
+	return t.flush()
+}
+
+func (o *statusOptions) showOne(ctx context.Context, c client, id string) error {
+	view, err := c.View(ctx, id)
+	if err != nil {
+		return err
+	}
+	if o.html != "" {
+		if err := writeTimeline(ctx, o.html, view, timeline.Options{}); err != nil {
+			return err
+		}
+	}
+	w := c.cmd.OutOrStdout()
+	if o.json {
+		object := beginObject(w, view.Orchestration())
+		addList(object, "operations", view.Operations(), appendOperation)
+		return object.end()
+	}
+	if err := writeSummary(w, c.cmd, view.Orchestration()); err != nil {
+		return err
+	}
+	_, total := endedOf(view.Orchestration())
+	var shown []orchestration.Operation
+	if o.all || total <= tableRows {
+		shown = slices.Collect(view.Operations())
+	} else {
+		shown = mostPressing(view.Operations())
+	}
+	if len(shown) == 0 {
+		return nil
+	}
+	fmt.Fprintln(w)
+	t := newTable(w, "RUNTIME", "WAVE", "STATE", "STARTED", "TOOK", "MESSAGE")
+	for _, op := range shown {
+		if op.State == orchestration.Pending {
+			if op.Message, err = briefWait(view, op.Runtime.ID); err != nil {
+				return err
+			}
+		}
+		t.row(append([]string{op.Runtime.ID, cmp.Or(op.Wave, "-")}, outcomeCells(op)...)...)
+	}
+	if err := t.flush(); err != nil || len(shown) >= total {
+		return err
+	}
+	return c.say("… and %d more; --all lists them", total-len(shown))
+}
+
+// mostPressing picks the operations that a person looks for first.
+func mostPressing(operations iter.Seq[orchestration.Operation]) (picked []orchestration.Operation) {
+	byState := map[orchestration.State][]orchestration.Operation{}
+	for op := range operations {
+		if len(byState[op.State]) < tableRows {
+			byState[op.State] = append(byState[op.State], op)
+		}
+	}
+	for _, s := range []orchestration.State{
+		orchestration.Failed, orchestration.InProgress, orchestration.Pending,
+		orchestration.Canceled, orchestration.Skipped, orchestration.Succeeded,
+	} {
+		picked = append(picked, byState[s]...)
+	}
+	return picked[:min(len(picked), tableRows)]
+}
+
+func briefWait(view *orchestration.View, runtime string) (string, error) {
+	wait, err := view.Explain(runtime)
+	if wait.Until.IsZero() {
+		return "waits: " + string(wait.Code), err
+	}
+	return fmt.Sprintf("waits: %s, until %s", wait.Code, localTime(wait.Until, time.Local)), err
+}
+
+func outcomeCells(op orchestration.Operation) []string {
+	took := "-"
+	if !op.StartedAt.IsZero() {
+		took = briefly(cmp.Or(op.EndedAt, time.Now()).Sub(op.StartedAt))
+	}
+	return []string{string(op.State), localTime(op.StartedAt.Truncate(time.Minute), time.Local), took, lastLine(op.Message, messageColumns)}
+}
+
+func (o *statusOptions) showHistory(ctx context.Context, c client) error {
+	history, err := c.History(ctx, o.runtime)
+	switch {
+	case err != nil:
+		return err
+	case o.json:
+		items := make([]json.RawMessage, len(history))
+		for i, op := range history {
+			items[i] = appendOperation(nil, op)
+		}
+		return writeJSON(c.cmd.OutOrStdout(), items)
+	case len(history) == 0:
+		return c.say("No rollout has an operation on runtime %q.", o.runtime)
+	}
+	return writeHistory(c.cmd.OutOrStdout(), history)
+}
+
+func (o *statusOptions) showAttempts(ctx context.Context, c client, id string) error {
+	attempts, err := c.attempts(ctx, id, o.runtime)
+	if err != nil {
+		return err
+	}
+	if !o.json {
+		return writeHistory(c.cmd.OutOrStdout(), attempts)
+	}
+	whole, err := c.Get(ctx, id)
+	if err != nil {
+		return err
+	}
+	object, last := beginObject(c.cmd.OutOrStdout(), whole), len(attempts)-1
+	addList(object, "operations", slices.Values(attempts[last:]), appendOperation)
+	addList(object, "earlier", slices.Values(attempts[:last]), appendOperation)
+	return object.end()
+}
+
+func writeHistory(w io.Writer, history []orchestration.Operation) error {
+	t := newTable(w, "ROLLOUT", "ATTEMPT", "STATE", "STARTED", "TOOK", "MESSAGE")
+	for _, op := range history {
+		t.row(append([]string{op.Orchestration, strconv.Itoa(op.Attempt)}, outcomeCells(op)...)...)
+	}
+	return t.flush()
+}
+
+func appendOperation(b []byte, op orchestration.Operation) []byte {
+	b = appendJSONString(append(b, `{"id":`...), op.ID)
+	b = appendJSONString(append(b, `,"orchestration":`...), op.Orchestration)
+	b = appendJSONString(append(b, `,"runtime":`...), op.Runtime.ID)
+	b = appendJSONString(append(b, `,"wave":`...), op.Wave)
+	b = strconv.AppendInt(append(b, `,"attempt":`...), int64(op.Attempt), 10)
+	b = appendJSONString(append(b, `,"state":`...), string(op.State))
+	b = appendJSONString(append(b, `,"message":`...), op.Message)
+	return append(appendTimes(b, op.StartedAt, op.EndedAt, op.Window), '}')
+}

@@ -1,0 +1,132 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"regexp"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/drydock/drydock/orchestration"
+	"github.com/drydock/drydock/storage"
+	"github.com/drydock/drydock/storage/postgres"
+	"github.com/drydock/drydock/storage/sqlite"
+)
+
+// storeFlag is where the state is, or empty if the flag was not given. It may
+// hold a password, so it is never shown.
+type storeFlag string
+
+func (f *storeFlag) String() string { return "" }
+func (f *storeFlag) Type() string   { return "STORE" }
+
+func (f *storeFlag) Set(location string) error {
+	if location == "" {
+		return errors.New("want a file's name or a postgres:// URL")
+	}
+	*f = storeFlag(location)
+	return nil
+}
+
+func addStoreFlag(cmd *cobra.Command) {
+	cmd.Flags().Var(new(storeFlag), "store", "a SQLite file or a postgres:// URL (default $DRYDOCK_STORE, then drydock.db)")
+}
+
+func givenStore(cmd *cobra.Command) string {
+	return string(*cmd.Flag("store").Value.(*storeFlag))
+}
+
+// serverLike also matches a mistyped URL and a connection string. Taken for a
+// file's name, either would put its password in a message, or on the disk.
+var serverLike = regexp.MustCompile(`(?i)://|^\s*postgres(ql)?:|:.*@|(^|\s)(host|password|dbname)\s*=`)
+
+type closingStore interface {
+	storage.Store
+	Close() error
+}
+
+// openStore opens the command's store. Only a command that drives creates one,
+// so that a mistyped name does not look like a store with nothing in it.
+func openStore(ctx context.Context, cmd *cobra.Command, create bool) (store closingStore, err error) {
+	location := cmp.Or(givenStore(cmd), os.Getenv("DRYDOCK_STORE"), "drydock.db")
+	if serverLike.MatchString(location) {
+		store, err = postgres.Open(ctx, location, postgres.Options{MustExist: !create})
+	} else {
+		store, err = sqlite.Open(ctx, location, sqlite.Options{MustExist: !create})
+	}
+	if !create && (errors.Is(err, fs.ErrNotExist) || errors.Is(err, postgres.ErrNoTable)) {
+		err = fmt.Errorf("%w\nName the store with --store or $DRYDOCK_STORE; only run and serve create one", err)
+	}
+	return store, badInput(err)
+}
+
+// A client reads and controls the orchestrations in a command's store.
+type client struct {
+	*orchestration.Manager
+	cmd *cobra.Command
+}
+
+// clientCommand gives cmd a store, and does its work with a client of that.
+func clientCommand(cmd *cobra.Command, work func(ctx context.Context, c client, args []string) error) *cobra.Command {
+	addStoreFlag(cmd)
+	if cmd.ValidArgsFunction == nil {
+		cmd.ValidArgsFunction = completeID
+	}
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		return withClient(cmd.Context(), cmd, func(c client) error { return work(cmd.Context(), c, args) })
+	}
+	return cmd
+}
+
+func withClient(ctx context.Context, cmd *cobra.Command, work func(client) error) error {
+	store, err := openStore(ctx, cmd, false)
+	if err != nil {
+		return err
+	}
+	defer store.Close()
+	m, err := orchestration.New(orchestration.Config{Store: store})
+	if err != nil {
+		return err
+	}
+	return work(client{m, cmd})
+}
+
+// say writes a line of the result.
+func (c client) say(format string, args ...any) error {
+	_, err := fmt.Fprintln(c.cmd.OutOrStdout(), indented(fmt.Sprintf(format, args...)))
+	return err
+}
+
+// completeID completes the first argument as an orchestration, and the second
+// of approve as a wave.
+func completeID(cmd *cobra.Command, args []string, prefix string) (found []cobra.Completion, _ cobra.ShellCompDirective) {
+	ctx, cancel := context.WithTimeout(cmd.Context(), 2*time.Second)
+	defer cancel()
+	offer := func(name, about string) {
+		if strings.HasPrefix(name, prefix) && name == safe(name) {
+			found = append(found, cobra.CompletionWithDesc(name, about))
+		}
+	}
+	_ = withClient(ctx, cmd, func(c client) error { // A shell has no place for an error.
+		page, err := c.List(ctx, orchestration.Query{})
+		for _, o := range page.Items {
+			if len(args) == 0 {
+				offer(o.ID, string(o.State))
+			} else if len(args) == 1 && args[0] == o.ID && cmd.Name() == "approve" {
+				for _, w := range o.Spec.Waves {
+					if w.Approval {
+						offer(w.Name, "wave")
+					}
+				}
+			}
+		}
+		return err
+	})
+	return found, cobra.ShellCompDirectiveNoFileComp
+}

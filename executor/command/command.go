@@ -1,0 +1,229 @@
+// Package command makes a program the executor, the notifier or the verifier
+// of an orchestration. It is what "drydock run" and "drydock serve" use.
+//
+// The program is started directly, with no shell and no substitution in its
+// arguments. It learns of its runtime from the environment:
+//
+//	DRYDOCK_ORCHESTRATION  the orchestration's ID
+//	DRYDOCK_KIND           its kind
+//	DRYDOCK_OPERATION      the operation's ID, the same after a crash
+//	DRYDOCK_RUNTIME        the runtime's ID
+//	DRYDOCK_WAVE           its wave, if there are waves
+//	DRYDOCK_WINDOW_END     in RFC 3339 and UTC, if the window has an end
+//	DRYDOCK_INTERRUPTED    "true" if an earlier run may have done part of the work
+//	DRYDOCK_LABEL_<KEY>    each of the runtime's labels
+//	DRYDOCK_PARAM_<KEY>    each of the operation's parameters
+//
+// A key is put in upper case, with "_" for all but ASCII letters and digits.
+// The program answers with its exit status: 0 for success, 75 for a temporary
+// error, 77 for a skip, and anything else for a failure. The end of its output
+// becomes the message.
+//
+// It runs in a session of its own, so a Ctrl-C at the terminal does not reach
+// it and it cannot prompt there. To end it, its whole process group is sent
+// SIGTERM, and SIGKILL after [Config.KillDelay]. On Windows, its process tree
+// is ended at once.
+package command
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/drydock/drydock/orchestration"
+)
+
+// The exit statuses are EX_TEMPFAIL of sysexits.h, and the skip of Automake and Meson.
+const (
+	exitTemporary = 75
+	exitSkip      = 77
+)
+
+// Config says what to run. Only Args is required.
+type Config struct {
+	// Args are the program and its arguments. A name without a slash is looked
+	// up in $PATH, once.
+	Args []string
+	// Env is the environment to add to, as KEY=VALUE. Nil is this process's.
+	// The variables that this package sets are never inherited, and neither
+	// are DRYDOCK_TOKEN and DRYDOCK_STORE, which may hold secrets.
+	Env []string
+	// Output, if set, gets each line that the program writes to standard output
+	// or standard error, as it is written. The runtime is empty for a notifier
+	// or a verifier. It is called from many goroutines.
+	Output func(runtime, line string)
+	// KillDelay is how long a program has to clean up between SIGTERM and
+	// SIGKILL. The default is three seconds.
+	KillDelay time.Duration
+}
+
+// Command is an [orchestration.Executor], an [orchestration.Notifier] and an
+// [orchestration.Verifier]. It is safe for concurrent use.
+type Command struct {
+	config Config
+	path   string
+
+	stopped context.Context
+	stop    context.CancelCauseFunc
+}
+
+// New returns a command, or an error that matches [orchestration.ErrInvalid]
+// if the program cannot be found or is not executable.
+func New(config Config) (*Command, error) {
+	switch {
+	case len(config.Args) == 0 || config.Args[0] == "":
+		return nil, fmt.Errorf("%w: no command is given", orchestration.ErrInvalid)
+	case slices.ContainsFunc(config.Args, hasNUL):
+		return nil, fmt.Errorf("%w: a command's argument cannot hold a NUL character", orchestration.ErrInvalid)
+	case config.KillDelay < 0:
+		return nil, fmt.Errorf("%w: KillDelay is negative", orchestration.ErrInvalid)
+	}
+	path, err := exec.LookPath(config.Args[0])
+	if err == nil {
+		path, err = filepath.Abs(path)
+	}
+	if err != nil {
+		return nil, notFoundError{config.Args[0], err}
+	}
+	if config.Env == nil {
+		config.Env = os.Environ()
+	}
+	config.Args, config.Env = slices.Clone(config.Args), inheritable(config.Env)
+	config.KillDelay = cmp.Or(config.KillDelay, 3*time.Second)
+	c := &Command{config: config, path: path}
+	c.stopped, c.stop = context.WithCancelCause(context.Background())
+	return c, nil
+}
+
+type notFoundError struct {
+	name  string
+	cause error
+}
+
+func (e notFoundError) Unwrap() []error { return []error{e.cause, orchestration.ErrInvalid} }
+
+func (e notFoundError) Error() string {
+	cause := e.cause
+	for errors.Unwrap(cause) != nil { // The outer ones only repeat the name.
+		cause = errors.Unwrap(cause)
+	}
+	return fmt.Sprintf("cannot run %q: %v", e.name, cause)
+}
+
+// Execute runs the program for one operation, with nothing on standard input.
+//
+// When ctx ends, the program is ended too, unless the cause is a lost lease:
+// half an upgrade is worse than a late one, so it may then go on until the
+// operation's deadline. An operation fails, with nothing run, if a label or a
+// parameter holds a NUL, or if two with different values would be one variable.
+func (c *Command) Execute(ctx context.Context, op orchestration.Operation) (orchestration.Result, error) {
+	env, err := operationEnvironment(op)
+	if err != nil {
+		return orchestration.Result{}, err
+	}
+	if ctx.Err() != nil {
+		return orchestration.Result{}, context.Cause(ctx)
+	}
+	ctx, release := outliveLease(ctx, op.Deadline)
+	defer release()
+	exit, err := c.run(ctx, op.Runtime.ID, env, nil)
+	switch {
+	case err != nil:
+		return orchestration.Result{Message: exit.output}, err
+	case exit.status == 0:
+		return orchestration.Result{Message: exit.lastLine()}, nil
+	case exit.status == exitSkip:
+		return orchestration.Skip(cmp.Or(exit.output, exit.description)), nil
+	}
+	return orchestration.Result{}, exit.err()
+}
+
+// outliveLease returns a context that ends with ctx or, if that ends for a
+// lost lease, at the deadline.
+func outliveLease(ctx context.Context, deadline time.Time) (_ context.Context, release func()) {
+	lasting, end := context.WithCancelCause(context.WithoutCancel(ctx))
+	stop := context.AfterFunc(ctx, func() {
+		if cause := context.Cause(ctx); !errors.Is(cause, orchestration.ErrLeaseLost) {
+			end(cause)
+		} else if !deadline.IsZero() {
+			select {
+			case <-time.After(time.Until(deadline)):
+				end(orchestration.ErrTimeout)
+			case <-lasting.Done():
+			}
+		}
+	})
+	return lasting, func() {
+		stop()
+		end(nil)
+	}
+}
+
+// DryRun says what Execute would run, or gives the error with which it would
+// refuse the operation. It starts nothing.
+func (c *Command) DryRun(_ context.Context, op orchestration.Operation) (string, error) {
+	if _, err := operationEnvironment(op); err != nil {
+		return "", err
+	}
+	// The arguments are left out: they may hold secrets, and this is stored.
+	return "would run " + c.config.Args[0], nil
+}
+
+// Notify runs the program with the notices on standard input, as a JSON array.
+// Exit status 0 means that all are delivered; after any other, all come again.
+func (c *Command) Notify(ctx context.Context, notices []orchestration.Notice) error {
+	if len(notices) == 0 {
+		return nil
+	}
+	var env environment
+	env.set(orchestrationVariable, notices[0].Orchestration)
+	env.set(kindVariable, notices[0].Kind)
+	return c.ask(ctx, env, notices)
+}
+
+// Verify runs the program with the soak on standard input, as a JSON object,
+// and the orchestration, its parameters and the wave in the environment. Exit
+// status 0 means healthy, 75 to ask again later, and any other pauses the
+// orchestration.
+func (c *Command) Verify(ctx context.Context, soak orchestration.Soak) error {
+	var env environment
+	env.set(orchestrationVariable, soak.Orchestration.ID)
+	env.set(kindVariable, soak.Orchestration.Spec.Kind)
+	env.set(waveVariable, soak.Wave)
+	env.setEach(parameterPrefix, "parameter", soak.Orchestration.Parameters)
+	return c.ask(ctx, env, soak)
+}
+
+func (c *Command) ask(ctx context.Context, env environment, question any) error {
+	if env.err != nil {
+		return env.err
+	}
+	var input bytes.Buffer
+	encoder := json.NewEncoder(&input)
+	encoder.SetEscapeHTML(false)
+	if err := encoder.Encode(question); err != nil {
+		return err
+	}
+	exit, err := c.run(ctx, "", env.variables, &input)
+	if err != nil {
+		return err
+	}
+	return exit.err()
+}
+
+// Stop ends the programs that are running, also those that have outlived a
+// lease, and lets no more start. It does not wait for them. Their calls return
+// [orchestration.ErrShutdown], so a manager that is shutting down leaves their
+// operations to be resumed. Call it to cut [orchestration.Config.Grace] short.
+func (c *Command) Stop() { c.stop(orchestration.ErrShutdown) }
+
+func hasNUL(text string) bool { return strings.ContainsRune(text, 0) }
