@@ -129,7 +129,7 @@ func (o *forecastOptions) writeSummary(w io.Writer, spec orchestration.Spec, f o
 	case f.Finish.IsZero():
 		verdict = fmt.Sprintf("%s would never finish: %d of %s can never start.", name, len(f.Unschedulable), plural(total, "runtime"))
 	default:
-		verdict = fmt.Sprintf("%s finishes %s: %s in %s.", name, localTime(f.Finish, time.Local), plural(total, "runtime"), briefly(f.Finish.Sub(f.At)))
+		verdict = fmt.Sprintf("%s finishes %s: %s in %s.", name, localTime(f.Finish, time.Local), plural(total, "runtime"), roughly(f.Finish.Sub(f.At)))
 	}
 	_, err := fmt.Fprintln(w, safe(verdict))
 	section := func(header ...string) table {
@@ -182,7 +182,7 @@ func writeWaves(t table, spec orchestration.Spec, f orchestration.Forecast) erro
 		}
 		var then []string
 		if soak := wave.SoakUntil.Sub(wave.Passes); soak > 0 {
-			then = append(then, "soak "+briefly(soak))
+			then = append(then, "soak "+roughly(soak))
 		}
 		if next := 1 + slices.IndexFunc(spec.Waves, func(w orchestration.Wave) bool { return w.Name == wave.Name }); next > 0 &&
 			next < len(spec.Waves) && spec.Waves[next].Approval {
@@ -203,7 +203,7 @@ func writeMilestones(t table, f orchestration.Forecast, total int) error {
 	for _, percent := range []int{10, 50, 90, 99, 100} {
 		if n := (total*percent + 99) / 100; n <= len(ends) && (n < total || percent == 100) {
 			by := time.Unix(ends[n-1], 0)
-			t.row(strconv.Itoa(percent)+"%", strconv.Itoa(n), localTime(by, time.Local), briefly(by.Sub(f.At)))
+			t.row(strconv.Itoa(percent)+"%", strconv.Itoa(n), localTime(by, time.Local), roughly(by.Sub(f.At)))
 		}
 	}
 	return t.flush()

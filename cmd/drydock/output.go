@@ -117,24 +117,3 @@ func isWide(r rune) bool {
 
 // indented is safe text whose further lines cannot pass for the program's own.
 func indented(text string) string { return strings.ReplaceAll(safeLines(text), "\n", "\n    ") }
-
-// briefly gives a duration in its two largest units, such as "3d 4h".
-func briefly(d time.Duration) string {
-	const day = 24 * time.Hour
-	pair := func(large, small time.Duration, largeName, smallName string) string {
-		d = d.Round(small)
-		if d%large == 0 {
-			return fmt.Sprintf("%d%s", d/large, largeName)
-		}
-		return fmt.Sprintf("%d%s %d%s", d/large, largeName, d%large/small, smallName)
-	}
-	switch d = max(d, 0).Round(time.Second); {
-	case d >= day:
-		return pair(day, time.Hour, "d", "h")
-	case d >= time.Hour:
-		return pair(time.Hour, time.Minute, "h", "m")
-	case d >= time.Minute:
-		return pair(time.Minute, time.Second, "m", "s")
-	}
-	return d.String()
-}

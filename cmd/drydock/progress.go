@@ -133,13 +133,13 @@ func activity(o orchestration.Orchestration, now time.Time) string {
 		return "paused: " + o.Pause.Message
 	case len(o.Problems) > 0:
 		return o.Problems[0]
-	case o.Waiting == nil || o.Waiting.Code == strategy.WaitParallel || o.Waiting.Code == strategy.WaitLimit:
+	case o.Waiting == nil || o.Counts[orchestration.InProgress] > 0:
 		if o.Wave != "" {
 			return fmt.Sprintf("%s, wave %q", o.State, o.Wave)
 		}
 		return string(o.State)
 	case o.Waiting.Until.After(now):
-		return briefly(o.Waiting.Until.Sub(now)) + " to go: " + o.Waiting.Message
+		return roughly(o.Waiting.Until.Sub(now)) + " to go: " + o.Waiting.Message
 	}
 	return o.Waiting.Message
 }

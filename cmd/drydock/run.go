@@ -125,6 +125,9 @@ func conclude(cmd *cobra.Command, m *orchestration.Manager, o orchestration.Orch
 	if err != nil && !blocked && !interrupted {
 		return err
 	}
+	if interrupted {
+		o.Waiting = nil // It waits for the next run.
+	}
 	if o.ID != "" {
 		if err := errors.Join(writeSummary(cmd.OutOrStdout(), cmd, o), writeFailures(cmd, m, o)); err != nil {
 			return err

@@ -10,12 +10,14 @@ import (
 	"iter"
 	"slices"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/drydock/drydock/orchestration"
 	"github.com/drydock/drydock/orchestration/timeline"
+	"github.com/drydock/drydock/strategy"
 )
 
 const (
@@ -154,8 +156,11 @@ func mostPressing(operations iter.Seq[orchestration.Operation]) (picked []orches
 
 func briefWait(view *orchestration.View, runtime string) (string, error) {
 	wait, err := view.Explain(runtime)
-	if wait.Until.IsZero() {
-		return "waits: " + string(wait.Code), err
+	switch {
+	case wait.Code == strategy.WaitPaused: // The summary says why.
+		return "waits: paused", err
+	case wait.Until.IsZero():
+		return strings.TrimSuffix(strings.TrimPrefix(wait.Message, runtime+" "), "."), err
 	}
 	return fmt.Sprintf("waits: %s, until %s", wait.Code, localTime(wait.Until, time.Local)), err
 }
@@ -163,7 +168,7 @@ func briefWait(view *orchestration.View, runtime string) (string, error) {
 func outcomeCells(op orchestration.Operation) []string {
 	took := "-"
 	if !op.StartedAt.IsZero() {
-		took = briefly(cmp.Or(op.EndedAt, time.Now()).Sub(op.StartedAt))
+		took = roughly(cmp.Or(op.EndedAt, time.Now()).Sub(op.StartedAt))
 	}
 	return []string{string(op.State), localTime(op.StartedAt.Truncate(time.Minute), time.Local), took, lastLine(op.Message, messageColumns)}
 }
