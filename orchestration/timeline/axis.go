@@ -89,7 +89,8 @@ func (a axis) ticks(zone *time.Location) (ticks []tick) {
 
 	for i, last := 0, from; seconds(nth(i)) < a.to; i++ {
 		// A clock change can map two wall times to one instant.
-		if t := nth(i); t.After(last) {
+		// A label at the very edge would run into the progress chart's scale.
+		if t := nth(i); t.After(last) && a.percent(t) < 97 {
 			label := t.Format(layout)
 			if label == "00:00" {
 				label = t.Format("2 Jan")

@@ -21,7 +21,7 @@ const (
 	expected  status = "expected"
 	doomed    status = "assumed to fail"
 	pending   status = "pending" // and there is no forecast
-	stuck     status = "never starts"
+	stuck     status = "held"    // until a person steps in
 	skipped   status = "skipped"
 	canceled  status = "canceled"
 )
@@ -86,7 +86,7 @@ func readCourse(ctx context.Context, view *orchestration.View, forecast *orchest
 		c.counts[t.status]++
 		switch t.status {
 		case failed:
-			c.failures.add("", t.runtime+": "+cmp.Or(op.Message, "no message"))
+			c.failures.add("", name(t.runtime)+": "+cmp.Or(op.Message, "no message"))
 		case expected, doomed, pending:
 			wait, err := view.Explain(t.runtime)
 			if err != nil {

@@ -14,12 +14,16 @@ import (
 // Sizes in the units of a track. Everything is drawn on a grid of whole units,
 // so a drawing's size depends on the track's width and not on the fleet.
 const (
-	column      = 7  // the width of a bar that counts operations
+	column      = 7 // operations that are closer than this share a bar
+	barWidth    = 5
 	barBase     = 31 // where bars stand, in a lane
 	barHeight   = 19
 	markSpacing = 10
 	chartHeight = 150
 )
+
+// rectangle is a path from its left, its bottom, its width and its height.
+const rectangle = "M%d %dh%dv-%dh-%[3]dz"
 
 // path is the data of an SVG path.
 type path struct{ strings.Builder }
@@ -104,76 +108,93 @@ func drawLane(a axis, now time.Time, turns []*turn, shared common) laneDrawing {
 	freezes.coverOpen(a, window.NewSchedule(shared.freezes, nil))
 	d := laneDrawing{Windows: windows.String(), Freezes: freezes.String()}
 
-	bars := drawBars(a, now, turns)
+	h := newHistogram(a, now, turns)
 	for _, s := range statuses {
-		if shape := (shape{s, bars[s], drawMarks(a, turns, s)}); shape.Bars+shape.Marks != "" {
-			d.Shapes = append(d.Shapes, shape)
+		if h.counts[s] == nil {
+			continue
 		}
+		bars := h.bars(s)
+		if t := turns[0]; len(turns) == 1 && bars != "" {
+			from := a.x(t.start)
+			bars = fmt.Sprintf(rectangle, from, barBase, max(a.x(cmp.Or(t.end, now))-from, barWidth), barHeight)
+		}
+		d.Shapes = append(d.Shapes, shape{s, bars, h.marks(s)})
 	}
 	return d
 }
 
-// drawBars draws one operation from its start to its end, and several as a
-// histogram of those at work in each column, stacked by status.
-func drawBars(a axis, now time.Time, turns []*turn) map[status]string {
-	const rectangle = "M%d %dh%dv-%dh-%[3]dz"
-	if t := turns[0]; len(turns) == 1 && !t.start.IsZero() {
-		from := a.x(t.start)
-		return map[status]string{t.status: fmt.Sprintf(rectangle, from, barBase, max(a.x(cmp.Or(t.end, now))-from, column-1), barHeight)}
+type columns [width/column + 1]int
+
+// histogram counts the operations at work in each column of a lane.
+type histogram struct {
+	counts map[status]*columns
+	// began counts an operation in its first column only, and one that never
+	// started where it ended.
+	began          map[status]*columns
+	total, stacked columns
+	// left is where a column's bar stands: at its first operation, as the
+	// column's own edge may be outside the window.
+	left columns
+}
+
+func newHistogram(a axis, now time.Time, turns []*turn) *histogram {
+	h := &histogram{counts: map[status]*columns{}, began: map[status]*columns{}}
+	var used [len(h.left)]bool
+	place := func(i, x int) {
+		if !used[i] || x < h.left[i] {
+			used[i], h.left[i] = true, x
+		}
 	}
-	type columns [width/column + 1]int
-	var total, stacked columns
-	counts := map[status]*columns{}
 	for _, t := range turns {
+		at := cmp.Or(t.start, t.end)
+		if at.IsZero() {
+			continue
+		}
+		if h.counts[t.status] == nil {
+			h.counts[t.status], h.began[t.status] = &columns{}, &columns{}
+		}
+		x := a.x(at)
+		h.began[t.status][x/column]++
+		place(x/column, x)
 		if t.start.IsZero() {
 			continue
 		}
-		if counts[t.status] == nil {
-			counts[t.status] = &columns{}
-		}
-		first := a.x(t.start) / column
-		for i := first; i <= max(first, (a.x(cmp.Or(t.end, now))-1)/column); i++ {
-			counts[t.status][i]++
-			total[i]++
+		// One that is shorter than a column counts once, even if it crosses an edge.
+		for end := max(x, a.x(cmp.Or(t.end, now))-column); x <= end; x += column {
+			place(x/column, x)
+			h.counts[t.status][x/column]++
+			h.total[x/column]++
 		}
 	}
-	bars, most := map[status]string{}, slices.Max(total[:])
-	for _, s := range statuses {
-		if counts[s] == nil {
-			continue
+	for i := 1; i < len(used); i++ {
+		if used[i] && used[i-1] {
+			h.left[i] = max(h.left[i], h.left[i-1]+column)
 		}
-		var p path
-		for i, n := range counts[s] {
-			if n > 0 {
-				height := max(n*barHeight/most, 2)
-				p.add(rectangle, i*column+1, barBase-stacked[i], column-2, height)
-				stacked[i] += height
-			}
-		}
-		bars[s] = p.String()
 	}
-	return bars
+	return h
 }
 
-func drawMarks(a axis, turns []*turn, s status) string {
-	if marks[s] == "" {
-		return ""
-	}
-	var at strip
-	for _, t := range turns {
-		if t.status == s {
-			x := a.x(cmp.Or(t.start, t.end))
-			if len(turns) > 1 {
-				x -= x % column
-			}
-			at[min(x+column/2, width)] = true
+// bars stacks one status's bars on those drawn before.
+func (h *histogram) bars(s status) string {
+	var p path
+	most := slices.Max(h.total[:])
+	for i, n := range h.counts[s] {
+		if n > 0 {
+			height := max(n*barHeight/most, 2)
+			p.add(rectangle, h.left[i], barBase-h.stacked[i], barWidth, height)
+			h.stacked[i] += height
 		}
 	}
+	return p.String()
+}
+
+func (h *histogram) marks(s status) string {
 	var p path
-	for x := 0; x <= width; x++ {
-		if at[x] {
-			p.add(marks[s], x)
-			x += markSpacing
+	free := 0
+	for i, n := range h.began[s] {
+		if n > 0 && marks[s] != "" && h.left[i] >= free {
+			p.add(marks[s], h.left[i]+column/2)
+			free = h.left[i] + markSpacing
 		}
 	}
 	return p.String()

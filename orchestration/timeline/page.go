@@ -94,8 +94,10 @@ func (c *course) headline() (headline, subline string) {
 	case c.State.Ended():
 		state := string(c.State)
 		return strings.ToUpper(state[:1]) + state[1:] + " " + finish, message(c.Description)
+	case finish != "" && len(c.turns) == 0:
+		return "Nothing to do", "The targets select no runtime."
 	case finish != "":
-		subline = "In " + roughly(c.finish().Sub(c.now)) + "."
+		subline = "In " + roughly(c.now, c.finish()) + "."
 		if !c.begun() && !first.IsZero() {
 			subline += " The first operation starts " + c.date(first) + "."
 		}

@@ -23,22 +23,21 @@ func (r *reason) Omitted() int { return r.Others() - len(r.Folded) }
 type reasons []*reason
 
 var waitTitles = map[strategy.Code]string{
-	strategy.WaitStartTime:          "The start time",
-	strategy.WaitWindow:             "A window",
-	strategy.WaitFreeze:             "The end of a freeze",
-	strategy.WaitNoWindow:           "No usable window",
-	strategy.WaitNotice:             "A notice",
-	strategy.WaitWave:               "An earlier wave",
-	strategy.WaitSoak:               "The end of a soak",
-	strategy.WaitApproval:           "An approval",
-	strategy.WaitPaused:             "A pause",
-	strategy.WaitParallel:           "A free slot",
-	strategy.WaitLimit:              "A label's limit",
-	strategy.WaitSpacing:            "The spacing of starts",
-	strategy.WaitLocked:             "Another orchestration",
-	strategy.WaitUnlisted:           "The resolver",
-	strategy.WaitDeferred:           "Put off by the executor",
-	strategy.Code(strategy.Pending): "Free to start",
+	strategy.WaitStartTime: "The start time",
+	strategy.WaitWindow:    "A window",
+	strategy.WaitFreeze:    "The end of a freeze",
+	strategy.WaitNoWindow:  "No usable window",
+	strategy.WaitNotice:    "A notice",
+	strategy.WaitWave:      "An earlier wave",
+	strategy.WaitSoak:      "The end of a soak",
+	strategy.WaitApproval:  "An approval",
+	strategy.WaitPaused:    "A pause",
+	strategy.WaitParallel:  "A free slot",
+	strategy.WaitLimit:     "A label's limit",
+	strategy.WaitSpacing:   "The spacing of starts",
+	strategy.WaitLocked:    "Another orchestration",
+	strategy.WaitUnlisted:  "The resolver",
+	strategy.WaitDeferred:  "Put off by the executor",
 }
 
 func (rs *reasons) addWait(wait strategy.Wait) {

@@ -75,12 +75,14 @@ func count(n int, noun string) string {
 
 func duration(d time.Duration) string { return document.FormatDuration(d) }
 
-// roughly gives a length of time in its two largest units.
-func roughly(d time.Duration) string {
-	minutes := int(d / time.Minute)
+// roughly gives the time between two instants in its largest unit or two.
+func roughly(from, to time.Time) string {
+	minutes := int((to.Unix() - from.Unix()) / 60)
 	switch days, hours := minutes/(24*60), minutes/60%24; {
 	case minutes == 0:
 		return "under a minute"
+	case days >= 3*365:
+		return count(days*100/36525, "year")
 	case days >= 14 || days > 0 && hours == 0:
 		return count(days, "day")
 	case days > 0:
