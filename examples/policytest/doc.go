@@ -1,0 +1,9 @@
+// Package policytest is the tests that a policy's owner keeps beside it. They
+// check policy.yaml and rollout.yaml against fleet.csv, run nothing, and take
+// milliseconds:
+//
+//	go test ./examples/policytest
+//
+// To see one fail, change the policy's default from "Sun" to "1st Sun": the freeze
+// then swallows January's window.
+package policytest
