@@ -176,7 +176,7 @@ func (s *simulation) begin(i int) {
 	took, given := s.whatIf.Durations[t.Runtime.ID]
 	if timeout := s.r.header.Spec.Timeout; !given {
 		took = s.r.estimate(t)
-	} else if timeout > 0 && took > timeout {
+	} else if timeout > 0 && took >= timeout {
 		took, s.fails[t.Runtime.ID] = timeout, true
 	}
 	s.runs[i].end = latest(s.runs[i].start.Add(took), s.now)
