@@ -68,7 +68,7 @@ func writeSummary(w io.Writer, cmd *cobra.Command, o orchestration.Orchestration
 	field("Operations", countsText(o))
 	if o.State.Ended() {
 		field("Ended", localTime(o.EndedAt, time.Local))
-	} else if o.SoakUntil.After(time.Now()) {
+	} else if o.Pause == nil && o.SoakUntil.After(time.Now()) {
 		field("Wave", o.Wave+", soaking until "+localTime(o.SoakUntil, time.Local))
 	} else if o.Wave != "" {
 		field("Wave", o.Wave)
