@@ -82,7 +82,7 @@ func roughly(from, to time.Time) string {
 	case minutes == 0:
 		return "under a minute"
 	case days >= 3*365:
-		return count(days*100/36525, "year")
+		return "about " + count((days+183)*100/36525, "year")
 	case days >= 14 || days > 0 && hours == 0:
 		return count(days, "day")
 	case days > 0:

@@ -63,7 +63,7 @@ func TestALivePageShowsThePastAndWhatFailed(t *testing.T) {
 	assertSays(t, draw(t, midway(t, 20), timeline.Options{}),
 		"postgres-17 in progress Finishes", "1 failed", "2 in progress", "1 skipped",
 		"eu-003: pg_upgrade: no space left on device",
-		"canary 2 soak 2d Mon 7 Dec 2026, 18:00 Mon 7 Dec 2026, 19:00 Wed 9 Dec 2026, 19:00")
+		"canary 2 soak 2d by Mon 7 Dec 2026, 18:00 Mon 7 Dec 2026, 19:00 Wed 9 Dec 2026, 19:00")
 }
 
 func TestAPageSaysWhereThingsStand(t *testing.T) {
@@ -104,7 +104,7 @@ func TestAPageSaysWhereThingsStand(t *testing.T) {
 				require.NoError(t, m.Cancel(t.Context(), s.spec.ID))
 				return s.view(t, m)
 			},
-			[]string{"Canceled Tue 8 Dec 2026, 09:00 UTC", "1 succeeded", "9 canceled"},
+			[]string{"Canceled Tue 8 Dec 2026, 09:00 UTC", "1 succeeded", "9 canceled", "everyone 6 approval Operations"},
 		},
 		"no window": {
 			func(t *testing.T, s scene) *orchestration.View {
@@ -134,7 +134,7 @@ func TestAPageSaysWhereThingsStand(t *testing.T) {
 				s.spec.Spacing, s.policy = 365*day, nil
 				return s.preview(t)
 			},
-			[]string{"Finishes Tue 27 May 2825", "In 798 years"},
+			[]string{"Finishes Tue 27 May 2825", "In about 798 years"},
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -209,14 +209,17 @@ func TestUsersTextStaysText(t *testing.T) {
 
 // BenchmarkWrite draws a page from a forecast that is at hand, and reports its size.
 func BenchmarkWrite(b *testing.B) {
-	for name, s := range map[string]scene{"shared windows": upgrade(b, 100_000), "own windows": ownWindows(b, 100_000)} {
+	for name, build := range map[string]func(testing.TB, int) scene{"shared windows": upgrade, "own windows": ownWindows} {
 		b.Run(name, func(b *testing.B) {
-			view := s.preview(b)
+			view := build(b, 100_000).preview(b)
 			f, err := view.Forecast(b.Context(), orchestration.WhatIf{})
 			require.NoError(b, err)
+			var page string
 			for b.Loop() {
-				b.ReportMetric(float64(len(draw(b, view, timeline.Options{Forecast: &f}))), "page-bytes")
+				page = draw(b, view, timeline.Options{Forecast: &f})
 			}
+			require.Less(b, len(page), 1_000_000)
+			b.ReportMetric(float64(len(page)), "page-bytes")
 		})
 	}
 }

@@ -2,6 +2,7 @@ package timeline
 
 import (
 	"cmp"
+	"slices"
 	"time"
 
 	"github.com/drydock/drydock/orchestration"
@@ -12,6 +13,8 @@ type wave struct {
 	orchestration.Wave
 	turns                    []*turn
 	opens, passes, soakUntil time.Time
+	// recalled says that opens is only the first start, which may have been later.
+	recalled bool
 }
 
 // readWaves returns the waves in order. A spec with none has one, with no name.
@@ -44,6 +47,7 @@ func (c *course) readWaves() []*wave {
 		for _, f := range c.forecast.Waves {
 			if w := byName[f.Name]; w != nil {
 				w.opens, w.passes, w.soakUntil = cmp.Or(f.Opens, w.opens), f.Passes, f.SoakUntil
+				w.recalled = w.recalled && f.Opens.IsZero()
 			}
 		}
 	}
@@ -56,7 +60,9 @@ func (c *course) readWaves() []*wave {
 func (w *wave) recall(followed time.Time) {
 	var last time.Time
 	w.opens, last = extent(w.turns)
-	if until := last.Add(w.Soak); !last.IsZero() && w.PromoteAt.IsZero() && !until.After(followed) {
+	w.recalled = !w.opens.IsZero()
+	has := func(s status) bool { return slices.ContainsFunc(w.turns, func(t *turn) bool { return t.status == s }) }
+	if until := last.Add(w.Soak); has(succeeded) && !has(canceled) && w.PromoteAt.IsZero() && !until.After(followed) {
 		w.passes, w.soakUntil = last, until
 	}
 }
@@ -81,6 +87,9 @@ func (c *course) waveRows() (rows []waveRow) {
 	}
 	for _, w := range c.waves[from:min(from+mostWaveRows, len(c.waves))] {
 		row := waveRow{Name: name(w.Name), Needs: w.needs(), Runtimes: len(w.turns), Opens: c.date(w.opens), Passes: c.date(w.passes)}
+		if w.recalled {
+			row.Opens = "by " + row.Opens
+		}
 		if w.soakUntil.After(w.passes) {
 			row.SoakUntil = c.date(w.soakUntil)
 		}
