@@ -1,0 +1,91 @@
+// Controller is a Kubernetes controller that rolls an image out over
+// namespaces, each inside its maintenance window, as FleetUpgrade resources ask.
+package main
+
+import (
+	"context"
+	"flag"
+	"log"
+	"log/slog"
+	"time"
+	_ "time/tzdata" // Policies name time zones, and a container may have none.
+
+	"github.com/go-logr/logr"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/fields"
+	"k8s.io/client-go/rest"
+	ctrl "sigs.k8s.io/controller-runtime"
+	"sigs.k8s.io/controller-runtime/pkg/cache"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	metricsserver "sigs.k8s.io/controller-runtime/pkg/metrics/server"
+
+	"github.com/drydock/drydock/orchestration"
+	"github.com/drydock/drydock/storage/sqlite"
+)
+
+// controller-runtime adds -kubeconfig.
+var (
+	storePath = flag.String("store", "drydock.db", "the SQLite `file` that keeps the rollouts")
+	poll      = flag.Duration("poll", time.Second, "how often to look at a Deployment that is rolling")
+	lease     = flag.Duration("lease", 15*time.Second, "how long a rollout waits after a crash in mid-pass")
+)
+
+func main() {
+	flag.Parse()
+	ctrl.SetLogger(logr.FromSlogHandler(slog.Default().Handler()))
+	if err := run(ctrl.SetupSignalHandler(), ctrl.GetConfigOrDie()); err != nil {
+		log.Fatal(err)
+	}
+}
+
+func run(ctx context.Context, config *rest.Config) error {
+	// The cache only wakes the reconciler, so it need hold no other ConfigMap.
+	mgr, err := ctrl.NewManager(config, ctrl.Options{
+		Scheme:  newScheme(),
+		Metrics: metricsserver.Options{BindAddress: "0"},
+		Cache: cache.Options{ByObject: map[client.Object]cache.ByObject{&corev1.ConfigMap{}: {
+			Namespaces: map[string]cache.Config{policyKey.Namespace: {}},
+			Field:      fields.OneTermEqualSelector("metadata.name", policyKey.Name),
+		}}},
+	})
+	if err != nil {
+		return err
+	}
+
+	// Reads go to the API server: a stale cache could miss a freeze or a pause.
+	direct := rest.CopyConfig(config)
+	direct.Timeout = 10 * time.Second
+	live, err := client.New(direct, client.Options{Scheme: mgr.GetScheme()})
+	if err != nil {
+		return err
+	}
+	kube := cluster{live}
+
+	store, err := sqlite.Open(ctx, *storePath, sqlite.Options{})
+	if err != nil {
+		return err
+	}
+	defer store.Close()
+	executor, err := newExecutor(kube)
+	if err != nil {
+		return err
+	}
+	rollouts, err := orchestration.New(orchestration.Config{
+		Store:        store,
+		Resolver:     orchestration.RuntimeResolverFunc(kube.namespaces),
+		PolicyFunc:   kube.policy,
+		Executor:     executor,
+		Logger:       ctrl.Log.WithName("drydock"),
+		PollInterval: *poll,
+		Lease:        *lease,
+	})
+	if err != nil {
+		return err
+	}
+
+	r := &reconciler{kube: kube, rollouts: rollouts, events: mgr.GetEventRecorder("fleet-upgrade")}
+	if err := r.register(mgr); err != nil {
+		return err
+	}
+	return mgr.Start(ctx)
+}
