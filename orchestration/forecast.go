@@ -88,10 +88,15 @@ func (v *View) Forecast(ctx context.Context, whatIf WhatIf) (Forecast, error) {
 		return Forecast{}, err
 	}
 	f := Forecast{At: v.at, Finish: s.finish, Pause: s.pause, Waves: s.course}
-	var started []int32
+	// Sorting by a copy of the start keeps the sort within the cache.
+	type turn struct {
+		sec         int64
+		nsec, place int32
+	}
+	started := make([]turn, 0, len(r.tasks))
 	for i, t := range r.tasks {
 		if run := &s.runs[i]; !run.start.IsZero() {
-			started = append(started, int32(i))
+			started = append(started, turn{run.start.Unix(), int32(run.start.Nanosecond()), int32(i)})
 		} else if run.state == Pending {
 			wait := s.explain(t)
 			f.Unschedulable = append(f.Unschedulable, Unschedulable{t.Runtime, r.header.Spec.waveName(t.Wave), wait})
@@ -99,10 +104,12 @@ func (v *View) Forecast(ctx context.Context, whatIf WhatIf) (Forecast, error) {
 	}
 	s.waves = nil // A large fleet's memory is needed for the answer.
 	// The tasks are in the order of their IDs.
-	slices.SortFunc(started, func(i, j int32) int { return cmp.Or(s.runs[i].start.Compare(s.runs[j].start), cmp.Compare(i, j)) })
+	slices.SortFunc(started, func(a, b turn) int {
+		return cmp.Or(cmp.Compare(a.sec, b.sec), cmp.Compare(a.nsec, b.nsec), cmp.Compare(a.place, b.place))
+	})
 	f.Operations = make([]ForecastOperation, len(started))
-	for n, i := range started {
-		t, run := r.tasks[i], &s.runs[i]
+	for n, turn := range started {
+		t, run := r.tasks[turn.place], &s.runs[turn.place]
 		f.Operations[n] = ForecastOperation{
 			Runtime: t.Runtime, Wave: r.header.Spec.waveName(t.Wave),
 			Start: run.start, End: run.end, Window: run.window, State: run.state,

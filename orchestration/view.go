@@ -4,6 +4,7 @@ import (
 	"context"
 	"iter"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/drydock/drydock/window"
@@ -58,6 +59,8 @@ func Preview(spec Spec, fleet []Runtime, policy *window.Policy, at time.Time) (*
 	}}
 	s.progress.Created, s.progress.Tally.Pending = true, len(runtimes)
 	r := newRollout(s, policy)
+	r.tasks = make([]*task, 0, len(runtimes))
+	packIDs(runtimes)
 	tasks := make([]task, len(runtimes))
 	for i, l := range runtimes {
 		tasks[i].attempt = attempt{Runtime: l.Runtime, Number: 1, State: Pending, CreatedAt: at}
@@ -65,6 +68,23 @@ func Preview(spec Spec, fleet []Runtime, policy *window.Policy, at time.Time) (*
 	}
 	r.assignWaves(at)
 	return &View{rollout: r, at: at}, nil
+}
+
+// packIDs lays the IDs out in memory in their order, which is much the order in
+// which the strategy hashes and compares them. Scattered as a large fleet was
+// read, each of those misses the cache.
+func packIDs(runtimes []listed) {
+	size := 0
+	for i := range runtimes {
+		size += len(runtimes[i].ID)
+	}
+	var packed strings.Builder
+	packed.Grow(size)
+	for i := range runtimes {
+		from := packed.Len()
+		packed.WriteString(runtimes[i].ID)
+		runtimes[i].ID = packed.String()[from:]
+	}
 }
 
 // Time is the moment that the view shows.
