@@ -137,9 +137,9 @@ func TestInvalidInputShowsInAConditionAndStartsNothing(t *testing.T) {
 		s.eventually(func(t *assert.CollectT) { assert.Contains(t, s.await("Valid=False Invalid"), want) })
 	}
 
-	s.submit(`"paralel": 2`)
+	s.submit(`"parallell": 2`)
 	invalid(`did you mean "parallel"`)
-	s.edit(`{"rollout": {"paralel": null, "parallel": 0}}`)
+	s.edit(`{"rollout": {"parallell": null, "parallel": 0}}`)
 	invalid("spec.rollout: parallel")
 	s.edit(`{"rollout": {"parallel": 1, "id": "other"}}`)
 	invalid("the controller sets id")
