@@ -67,7 +67,7 @@ The exit status is 1 if some runtimes can never start.`,
 func (o *forecastOptions) run(cmd *cobra.Command, args []string) error {
 	// Nearly all that a forecast allocates stays in use, so the default would double its memory for nothing.
 	if os.Getenv("GOGC") == "" {
-		defer debug.SetGCPercent(debug.SetGCPercent(50))
+		defer debug.SetGCPercent(debug.SetGCPercent(33))
 	}
 	whatIf, whatIfErr := o.whatIf()
 	spec, specErr := config.LoadRollout(args[0])

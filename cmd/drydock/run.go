@@ -134,7 +134,7 @@ func conclude(cmd *cobra.Command, m *orchestration.Manager, o orchestration.Orch
 		}
 	}
 	switch {
-	case blocked:
+	case blocked: // The summary has said why.
 		return statusError{errors.New("it can go no further without a person; run it again after that, or with --wait"), statusBlocked}
 	case interrupted && (!o.State.Ended() || o.UndeliveredNotices > 0):
 		return errors.New("interrupted; run it again to carry on")

@@ -109,7 +109,7 @@ func nextSteps(cmd *cobra.Command, o orchestration.Orchestration) []string {
 	case o.Counts[orchestration.Failed] > 0 && (o.Pause.Cause == strategy.CauseBudget || o.Pause.Cause == strategy.CauseUnproven):
 		return []string{retry + " && " + resume, accept}
 	default:
-		return []string{resume + "  # once that is mended", accept}
+		return []string{resume + "  # once that is mended, and a run has seen it", accept}
 	}
 	return nil
 }
