@@ -1,0 +1,210 @@
+package promises
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/drydock/drydock/orchestration"
+	"github.com/drydock/drydock/strategy"
+)
+
+// rollout is the test's account of an orchestration: what readers last saw of
+// it, and what the test itself knows to have happened.
+type rollout struct {
+	orchestration.Orchestration
+	id        string
+	submitted orchestration.Spec
+	order     int // the commit that submitted it
+	deleted   bool
+
+	latest map[string]*operation // by runtime
+	byID   map[string]*operation
+	all    []*operation
+	events []orchestration.Event
+
+	approved, excused map[string]bool // by wave
+	inserted          map[string]bool // by runtime
+	sizeInDoubt       bool            // the runtimes are no longer just those of the start
+	lastStart         time.Time
+	hadTimeout        bool
+	owners            map[int64]*process // by fence
+	fence             int64              // the highest that an executor has seen
+	watchers          map[*control]func()
+}
+
+type operation struct {
+	orchestration.Operation
+	name      string
+	createdBy int // the commit
+
+	immediate                bool
+	retry, abandoned         bool
+	forgiven, superseded     bool
+	begun                    bool // it has been in progress
+	notBefore, deferredUntil time.Time
+
+	calls   []*call // since it last became in progress
+	notices []delivery
+
+	idleSince, misledSince time.Time
+}
+
+// author is who made a commit.
+type author struct {
+	process *process
+	control *control // nil for a driver
+	how     string
+}
+
+func (a author) did(verbs ...string) bool {
+	return a.control != nil && slices.Contains(verbs, a.control.verb)
+}
+
+func newRollout(spec orchestration.Spec) *rollout {
+	return &rollout{
+		id: spec.ID, submitted: spec, latest: map[string]*operation{}, byID: map[string]*operation{},
+		approved: map[string]bool{}, excused: map[string]bool{}, inserted: map[string]bool{},
+		owners: map[int64]*process{}, watchers: map[*control]func(){},
+	}
+}
+
+func (w *world) rollout(id string) *rollout {
+	return w.rollouts[slices.IndexFunc(w.rollouts, func(r *rollout) bool { return r.id == id })]
+}
+
+func (r *rollout) exists() bool   { return r.order > 0 && !r.deleted }
+func (r *rollout) notifies() bool { return r.Spec.Notify || r.Spec.Notice > 0 }
+
+func (r *rollout) canceled() bool {
+	return r.State == orchestration.Canceling || r.State == orchestration.Canceled
+}
+
+func (r *rollout) has(runtime string, state orchestration.State) func() bool {
+	return func() bool { return r.latest[runtime] != nil && r.latest[runtime].State == state }
+}
+
+func (r *rollout) where(keep func(*operation) bool) (ops []*operation) {
+	for _, op := range r.all {
+		if r.latest[op.Runtime.ID] == op && keep(op) {
+			ops = append(ops, op)
+		}
+	}
+	return ops
+}
+
+func (r *rollout) in(state orchestration.State) []*operation {
+	return r.where(func(op *operation) bool { return op.State == state })
+}
+
+func (r *rollout) waveIndex(name string) int {
+	if i := slices.IndexFunc(r.Spec.Waves, func(w orchestration.Wave) bool { return w.Name == name }); i >= 0 {
+		return i
+	}
+	return len(r.Spec.Waves)
+}
+
+func (op *operation) estimate(spec orchestration.Spec) time.Duration {
+	if op.Parameters["slow"] != "" {
+		return slowEstimate
+	}
+	return spec.Estimate
+}
+
+// share is an amount of a total, rounded down.
+func share(a strategy.Amount, total int) (n int) {
+	if _, err := fmt.Sscanf(a.String(), "%d%%", &n); err == nil {
+		return n * total / 100
+	}
+	return n
+}
+
+// review reads an orchestration after a commit, and checks all that has changed.
+func (w *world) review(r *rollout, by author) {
+	ctx := context.Background()
+	o, err := w.reader.Get(ctx, r.id)
+	if errors.Is(err, orchestration.ErrNotFound) {
+		w.require(!r.exists() || by.did("delete") && r.State.Ended() && r.UndeliveredNotices == 0,
+			"only what is finished is deleted", "%s is gone, and was %s", r.id, r.State)
+		w.tell("%s is deleted", r.id)
+		r.deleted = true
+		return
+	}
+	page, pageErr := w.reader.Operations(ctx, r.id, orchestration.Query{})
+	events, eventsErr := w.reader.Events(ctx, r.id, int64(len(r.events)), 0)
+	if err := errors.Join(err, pageErr, eventsErr); err != nil {
+		w.require(false, "every state can be read", "%s: %v", r.id, err)
+		return
+	}
+	who := by.process.name + by.how
+	if by.control != nil {
+		w.tell("%s: %s %s %s", who, by.control.verb, r.id, by.control.detail)
+	}
+	before := r.Orchestration
+	if r.Orchestration = o; r.order == 0 {
+		r.order = w.commits
+	}
+	r.hadTimeout = r.hadTimeout || o.Spec.Timeout > 0
+	var started []*operation
+	for _, seen := range page.Items {
+		if op := w.enter(r, seen, by, events); op != nil {
+			started = append(started, op)
+		}
+	}
+	for _, e := range events {
+		if e.Runtime == "" && e.Type != orchestration.ControlEvent {
+			w.tell("%s: %s: %s %s", who, r.id, e.State, e.Message)
+		}
+	}
+	if by.control != nil && by.control.landed != nil {
+		by.control.landed()
+	}
+
+	w.countsAgree(r, page)
+	w.eventsHaveNoGap(r, events)
+	w.statesFollowTheOperations(r, before)
+	w.stopMeansStop(r, before, by, started)
+	w.wavesOpenInTurn(r, before)
+	for _, op := range started {
+		w.neverOutsideTheWindow(r, op, by.process, op.StartedAt)
+		w.neverOverALimit(r, op)
+		w.neverBeforeItsTurn(r, op)
+		w.neverOverALaterRollout(r, op)
+		w.nothingStartsUnannounced(r, op)
+	}
+	for _, watch := range r.watchers {
+		watch()
+	}
+}
+
+// enter brings the account of one operation up to date, and returns it if it has just started.
+func (w *world) enter(r *rollout, seen orchestration.Operation, by author, events []orchestration.Event) (started *operation) {
+	op := r.byID[seen.ID]
+	if op == nil {
+		op = &operation{name: fmt.Sprintf("%s/%s#%d", r.id, seen.Runtime.ID, seen.Attempt), createdBy: w.commits}
+		if old := r.latest[seen.Runtime.ID]; old != nil {
+			w.require(old.State != orchestration.InProgress && old.State != orchestration.Succeeded && seen.Attempt > old.Attempt,
+				"no more than needed", "%s replaces %s, which is %s", op.name, old.name, old.State)
+		}
+		r.byID[seen.ID], r.latest[seen.Runtime.ID], r.all = op, op, append(r.all, op)
+	}
+	was := op.Operation
+	w.require(r.latest[seen.Runtime.ID] == op, "no more than needed", "%s is back, after it was replaced", op.name)
+	if op.Operation = seen; was.State == seen.State {
+		return nil
+	}
+	w.tell("%s%s: %s is %s %s %s", by.process.name, by.how, op.name, seen.State, seen.Wave, seen.Message)
+	w.decisions[op.name] = append(w.decisions[op.name], fmt.Sprint(w.clock(time.Now()), seen.State, seen.Wave))
+	w.require(!was.State.Ended(), "no more than needed", "%s had ended as %s, and is now %s", op.name, was.State, seen.State)
+	w.everyChangeIsAnEvent(r, op, was.State, events)
+	if was.State == orchestration.InProgress && !by.did("abandon") {
+		w.outcomesAreTheOwners(r, op, by.process)
+	}
+	if seen.State != orchestration.InProgress {
+		return nil
+	}
+	op.calls, op.begun = nil, true
+	return op
+}

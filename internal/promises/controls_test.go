@@ -1,0 +1,228 @@
+package promises
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/drydock/drydock/orchestration"
+	"github.com/drydock/drydock/strategy"
+)
+
+// A control is one request of the operator. It travels in the context, so that
+// the test knows which commits are its, however late they land.
+type control struct {
+	verb, detail string
+	send         func(context.Context, *orchestration.Manager) error
+	// landed enters it in the test's account, after each of its commits.
+	landed func()
+	// shows is what readers must have seen by the time that it returns nil.
+	shows func() bool
+}
+
+type controlKey struct{}
+
+// ask sends a control from some process, beside whatever else is going on.
+func (w *world) ask(r *rollout, c *control) {
+	p := pick(w.dice, append(slices.Clone(w.processes), w.client)...)
+	shown := c.shows == nil || c.shows()
+	r.watchers[c] = func() { shown = shown || c.shows() }
+	w.busy.Go(func() {
+		err := c.send(context.WithValue(p.ctx, controlKey{}, c), p.manager)
+		w.mu.Lock()
+		defer w.mu.Unlock()
+		delete(r.watchers, c)
+		refused := errors.Is(err, orchestration.ErrState) || errors.Is(err, orchestration.ErrNotFound) ||
+			c.verb == "submit" && errors.Is(err, orchestration.ErrInvalid) && len(r.submitted.Supersedes) > 0
+		if err != nil && !refused {
+			w.tell("%s: %s %s %s: %v", p.name, c.verb, r.id, c.detail, err)
+		}
+		w.require(refused || excusable(err), "a control fails only for a reason", "%s %s: %v", c.verb, r.id, err)
+		w.require(err != nil || shown, "written before done", "%s %s %s returned nil, and no reader saw it", c.verb, r.id, c.detail)
+	})
+}
+
+func (w *world) submit(spec orchestration.Spec) {
+	r := newRollout(spec)
+	w.rollouts = append(w.rollouts, r)
+	w.tell("somebody submits %s", describe(spec))
+	w.ask(r, &control{
+		verb: "submit", shows: r.exists,
+		send: func(ctx context.Context, m *orchestration.Manager) error {
+			_, err := m.Submit(ctx, spec)
+			return err
+		},
+	})
+}
+
+// steer tries some control, whether or not the state allows it.
+func (w *world) steer() {
+	r := pick(w.dice, w.rollouts...)
+	controls := []func(*rollout) *control{
+		w.resume, w.resume, w.accept, w.accept, w.approve, w.approve, w.retry, w.retry, w.retry,
+		w.pause, w.update, w.insert, w.insert, w.reschedule, w.reschedule, w.skip, w.abandon,
+	}
+	if w.dice.chance(20) {
+		controls = append(controls, w.cancel, w.remove)
+	}
+	if r.State == orchestration.Paused && w.dice.chance(50) {
+		controls = append(controls[:0], w.accept)
+	}
+	w.ask(r, pick(w.dice, controls...)(r))
+}
+
+func (w *world) pause(r *rollout) *control {
+	return &control{
+		verb: "pause", shows: func() bool { return r.State == orchestration.Paused },
+		send: func(ctx context.Context, m *orchestration.Manager) error { return m.Pause(ctx, r.id) },
+	}
+}
+
+func (w *world) resume(r *rollout) *control {
+	return &control{
+		verb: "resume", shows: func() bool { return r.State != orchestration.Paused },
+		send: func(ctx context.Context, m *orchestration.Manager) error { return m.Resume(ctx, r.id) },
+	}
+}
+
+func (w *world) accept(r *rollout) *control {
+	cause := pick(w.dice, strategy.CauseBudget, strategy.CauseUnproven, strategy.CauseVerifier, strategy.CauseVanished)
+	if r.Pause != nil {
+		cause = r.Pause.Cause
+	}
+	return &control{
+		verb: "accept", detail: string(cause),
+		send: func(ctx context.Context, m *orchestration.Manager) error { return m.Accept(ctx, r.id, cause) },
+		landed: func() {
+			for _, op := range r.latest {
+				op.forgiven = op.forgiven || cause == strategy.CauseBudget && op.State == orchestration.Failed
+			}
+			r.excused[r.Wave] = r.excused[r.Wave] || cause == strategy.CauseUnproven
+		},
+	}
+}
+
+func (w *world) cancel(r *rollout) *control {
+	return &control{
+		verb: "cancel", shows: r.canceled,
+		send: func(ctx context.Context, m *orchestration.Manager) error { return m.Cancel(ctx, r.id) },
+	}
+}
+
+func (w *world) remove(r *rollout) *control {
+	purge, now := w.dice.chance(30), time.Now()
+	return &control{verb: "delete", send: func(ctx context.Context, m *orchestration.Manager) error {
+		if purge {
+			_, err := m.Purge(ctx, now)
+			return err
+		}
+		return m.Delete(ctx, r.id)
+	}}
+}
+
+func (w *world) approve(r *rollout) *control {
+	wave := fmt.Sprint("wave-", w.dice.IntN(3))
+	if r.Approval != "" {
+		wave = r.Approval
+	}
+	return &control{
+		verb: "approve", detail: wave,
+		send:   func(ctx context.Context, m *orchestration.Manager) error { return m.Approve(ctx, r.id, wave) },
+		landed: func() { r.approved[wave] = true },
+		shows:  func() bool { return r.approved[wave] },
+	}
+}
+
+func (w *world) update(r *rollout) *control {
+	spec := w.inventPace(r.submitted)
+	return &control{
+		verb: "update", detail: describe(spec),
+		send:  func(ctx context.Context, m *orchestration.Manager) error { return m.Update(ctx, spec) },
+		shows: func() bool { return r.exists() && describe(r.Spec) == describe(spec) },
+	}
+}
+
+func (w *world) insert(r *rollout) *control {
+	id := w.someRuntime()
+	return &control{
+		verb: "insert", detail: id,
+		send: func(ctx context.Context, m *orchestration.Manager) error {
+			return m.Insert(ctx, r.id, orchestration.IDs(id))
+		},
+		landed: func() { r.inserted[id], r.sizeInDoubt = true, true },
+		shows:  func() bool { return r.inserted[id] },
+	}
+}
+
+// aim prefers a runtime whose operation is in a state.
+func (w *world) aim(r *rollout, state orchestration.State) string {
+	if ops := r.in(state); len(ops) > 0 && w.dice.chance(85) {
+		return pick(w.dice, ops...).Runtime.ID
+	}
+	return w.someRuntime()
+}
+
+func (w *world) reschedule(r *rollout) *control {
+	id := w.aim(r, orchestration.Pending)
+	when := pick(w.dice, orchestration.When{Immediate: true}, orchestration.When{NotBefore: time.Now().Add(w.dice.upTo(time.Minute))})
+	return &control{
+		verb: "reschedule", detail: fmt.Sprintf("%s: not before %s, immediate %t", id, w.clock(when.NotBefore), when.Immediate),
+		send: func(ctx context.Context, m *orchestration.Manager) error {
+			return m.Reschedule(ctx, r.id, []string{id}, when)
+		},
+		landed: func() {
+			op := r.latest[id]
+			op.immediate, op.notBefore = when.Immediate, when.NotBefore
+			if when.Immediate {
+				op.deferredUntil = time.Time{}
+			}
+		},
+	}
+}
+
+func (w *world) skip(r *rollout) *control {
+	id := w.aim(r, orchestration.Pending)
+	return &control{
+		verb: "skip", detail: id, shows: r.has(id, orchestration.Skipped),
+		send: func(ctx context.Context, m *orchestration.Manager) error { return m.Skip(ctx, r.id, []string{id}) },
+	}
+}
+
+func (w *world) abandon(r *rollout) *control {
+	id := w.aim(r, orchestration.InProgress)
+	return &control{
+		verb: "abandon", detail: id, shows: r.has(id, orchestration.Failed),
+		send:   func(ctx context.Context, m *orchestration.Manager) error { return m.Abandon(ctx, r.id, []string{id}) },
+		landed: func() { r.latest[id].abandoned = true },
+	}
+}
+
+func (w *world) retry(r *rollout) *control {
+	request := orchestration.RetryRequest{Immediate: w.dice.chance(30)}
+	if id := w.aim(r, orchestration.Failed); w.dice.chance(30) {
+		request.Runtimes = []string{id}
+	} else if op := r.latest[id]; op != nil && w.dice.chance(30) {
+		request.Operations = []string{op.ID}
+	}
+	return &control{
+		verb: "retry", detail: fmt.Sprint("immediate ", request.Immediate),
+		send: func(ctx context.Context, m *orchestration.Manager) error {
+			result, err := m.Retry(ctx, r.id, request)
+			w.locked(func() {
+				for _, op := range result.Retried {
+					w.require(r.byID[op.ID] != nil, "written before done", "the retry %s is not in the store", op.ID)
+				}
+			})
+			return err
+		},
+		landed: func() {
+			for _, op := range r.latest {
+				if op.createdBy == w.commits {
+					op.retry, op.immediate = true, request.Immediate
+				}
+			}
+		},
+	}
+}

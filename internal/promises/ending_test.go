@@ -1,0 +1,76 @@
+package promises
+
+import (
+	"slices"
+	"testing/synctest"
+	"time"
+
+	"github.com/drydock/drydock/orchestration"
+	"github.com/drydock/drydock/strategy"
+)
+
+// everyOrchestrationEnds mends all that is broken, and has an operator do what
+// each orchestration says that it waits for, or cancel it.
+func (w *world) everyOrchestrationEnds() {
+	w.locked(func() {
+		w.healed = true
+		w.tell("nothing fails from now on")
+	})
+	w.await("every orchestration ends", func(r *rollout) {
+		switch {
+		case r.State == orchestration.Paused && w.dice.chance(10):
+			w.ask(r, w.cancel(r))
+		case r.State == orchestration.Paused:
+			w.ask(r, w.accept(r))
+		case r.Approval != "":
+			w.ask(r, w.approve(r))
+		}
+	})
+	w.locked(func() {
+		for _, r := range w.rollouts {
+			if r.exists() {
+				w.eventsNeverChange(r)
+			}
+		}
+	})
+}
+
+// noLockOutlivesItsOperation rolls out over the whole fleet once more, which a
+// forgotten lock would hold up for ever.
+func (w *world) noLockOutlivesItsOperation() {
+	w.locked(func() {
+		clear(w.unlisted)
+		w.submit(orchestration.Spec{ID: "probe", Targets: orchestration.All(), Parallel: strategy.Percent(100), IgnoreWindows: true})
+	})
+	w.await("no lock outlives its operation", func(*rollout) {})
+	w.locked(func() {
+		probe := w.rollout("probe")
+		w.require(probe.deleted || probe.Counts[orchestration.Succeeded] == len(w.fleet), "no lock outlives its operation", "the probe has %v", probe.Counts)
+	})
+}
+
+func (w *world) await(promise string, help func(*rollout)) {
+	deadline := time.Now().Add(30 * time.Minute)
+	for waiting := true; waiting && w.intact(); {
+		w.pass(2*pollInterval + time.Millisecond)
+		synctest.Wait()
+		w.locked(func() {
+			unfinished := slices.DeleteFunc(slices.Clone(w.rollouts), func(r *rollout) bool {
+				return len(r.watchers) == 0 && (!r.exists() || r.State.Ended() && r.UndeliveredNotices == 0 && !r.owesNotices())
+			})
+			for _, r := range unfinished {
+				w.require(time.Now().Before(deadline), promise, "%s is still %s with %v and %d notices, waiting for %+v %v",
+					r.id, r.State, r.Counts, r.UndeliveredNotices, r.Waiting, r.Problems)
+				help(r)
+			}
+			waiting = len(unfinished) > 0
+		})
+	}
+}
+
+// owesNotices reports whether some runtime's owner still expects an operation that never began.
+func (r *rollout) owesNotices() bool {
+	return slices.ContainsFunc(r.all, func(op *operation) bool {
+		return !op.begun && len(op.notices) > 0 && op.lastNotice().Type != orchestration.NoticeCanceled
+	})
+}

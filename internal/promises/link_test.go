@@ -1,0 +1,149 @@
+package promises
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/drydock/drydock/storage"
+)
+
+var errStore = errors.New("connection reset")
+
+// excusable reports whether an error is none, or one that the test caused.
+func excusable(err error) bool {
+	return err == nil || errors.Is(err, errStore) || errors.Is(err, context.Canceled) || errors.Is(err, context.DeadlineExceeded)
+}
+
+// concerns is all that the test knows of the stored layout: an orchestration's
+// keys hold its ID, and a lease alone changes nothing that readers see. It only
+// saves reading again what cannot have changed.
+func concerns(writes []storage.Write, id string) bool {
+	return slices.ContainsFunc(writes, func(w storage.Write) bool {
+		return strings.Contains(w.Key, id) && !strings.HasPrefix(w.Key, "lease")
+	})
+}
+
+// A link is one process's way to the store, on which things go wrong.
+type link struct{ *process }
+
+type fault int
+
+const (
+	noFault fault = iota
+	failsBefore
+	failsAfter
+	landsLate
+	answersLate
+)
+
+// reach decides how a call goes, and returns dice for the details.
+func (l link) reach(commit bool) (f fault, d dice) {
+	l.thaw()
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	now := time.Now()
+	if l.spins++; !now.Equal(l.instant) {
+		l.instant, l.spins = now, 0
+	}
+	l.require(l.spins < 5000, "waiting costs next to nothing", "%s calls the store without end", l.name)
+	switch {
+	case l.dead || l.broken != "":
+		return failsBefore, d
+	case l.healed || !l.failingStore:
+		return noFault, d
+	case l.failing(database) || now.Before(l.cutOffUntil):
+		l.disturb(2 * lease)
+		return failsBefore, d
+	}
+	d = l.diceFor(l.name)
+	if l.freezeAfter--; l.freezeAfter == 0 {
+		l.frozenUntil = now.Add(d.seconds(10, 80))
+		l.tell("%s freezes until %s", l.name, l.clock(l.frozenUntil))
+		l.disturb(time.Until(l.frozenUntil) + 2*lease)
+	}
+	if !d.chance(l.faultRate) || !commit && d.chance(75) {
+		return noFault, d
+	}
+	l.disturb(2 * lease)
+	if !commit {
+		return failsBefore, d
+	}
+	return pick(d, failsBefore, failsAfter, landsLate, answersLate), d
+}
+
+func read[T any](l link, call func() (T, error)) (result T, err error) {
+	if f, _ := l.reach(false); f != noFault {
+		return result, errStore
+	}
+	defer l.thaw() // What it has read may be stale when it wakes.
+	l.locked(func() { result, err = call() })
+	return result, err
+}
+
+func (l link) Get(ctx context.Context, key string) (storage.Record, error) {
+	return read(l, func() (storage.Record, error) { return l.store.Get(ctx, key) })
+}
+
+func (l link) List(ctx context.Context, q storage.Query) ([]storage.Record, error) {
+	return read(l, func() ([]storage.Record, error) { return l.store.List(ctx, q) })
+}
+
+func (l link) Count(ctx context.Context, prefix string) (map[string]int, error) {
+	return read(l, func() (map[string]int, error) { return l.store.Count(ctx, prefix) })
+}
+
+func (l link) Commit(ctx context.Context, writes ...storage.Write) error {
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	f, d := l.reach(true)
+	defer l.thaw()
+	by := author{process: l.process}
+	by.control, _ = ctx.Value(controlKey{}).(*control)
+	switch f {
+	case failsBefore:
+		return errStore
+	case failsAfter:
+		_ = l.land(by, writes, ", unanswered")
+		return errStore
+	case landsLate:
+		delay, writes := d.upTo(pick(d, 10*time.Millisecond, time.Second, 2*lease)), slices.Clone(writes)
+		l.busy.Go(func() {
+			time.Sleep(delay)
+			_ = l.land(by, writes, ", late")
+		})
+		return errStore
+	case answersLate:
+		defer time.Sleep(d.upTo(2 * pollInterval))
+		return l.land(by, writes, ", slowly")
+	}
+	return l.land(by, writes, "")
+}
+
+// land is the only way into the store, so the checks see every state that it is ever in.
+func (l link) land(by author, writes []storage.Write, how string) error {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if err := l.store.Commit(context.Background(), writes...); err != nil {
+		l.require(errors.Is(err, storage.ErrConflict), "commits keep to the store's contract", "%v", err)
+		return err
+	}
+	l.commits++
+	by.how = how
+	if how == ", late" {
+		l.disturb(2 * lease)
+	}
+	for _, r := range l.rollouts {
+		if l.broken == "" && concerns(writes, r.id) {
+			l.review(r, by)
+		}
+	}
+	if l.crashAfter--; l.crashAfter == 0 {
+		l.tell("%s crashes", l.name)
+		l.kill()
+	}
+	return nil
+}

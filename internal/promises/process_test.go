@@ -1,0 +1,162 @@
+package promises
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/drydock/drydock/orchestration"
+)
+
+// A process is one life of a replica.
+type process struct {
+	*world
+	name    string
+	manager *orchestration.Manager
+	ctx     context.Context
+	stop    context.CancelFunc
+	since   time.Time
+
+	controller  bool // it calls Reconcile, not Start
+	policyRead  bool
+	dead        bool // nothing that it still does has any effect
+	frozenUntil time.Time
+	freezeAfter int // calls to the store until it freezes, if positive
+	crashAfter  int // commits until it crashes, if positive
+	cutOffUntil time.Time
+
+	instant time.Time
+	spins   int // calls to the store at that instant
+}
+
+func (w *world) newProcess(name string) *process {
+	p := &process{world: w, name: name, since: time.Now()}
+	p.ctx, p.stop = context.WithCancel(context.Background())
+	executor := orchestration.ExecutorFunc(p.execute)
+	p.manager = must(orchestration.New(orchestration.Config{
+		Store: link{p}, Executor: executor, Kinds: map[string]orchestration.Kind{"restart": {Executor: executor}},
+		Resolver: p, Factory: p, Notifier: p, Verifier: p, PolicyFunc: p.fetchPolicy, Clock: p,
+		Lease: lease, PollInterval: pollInterval, ResolveInterval: resolveInterval, VerifyInterval: verifyInterval, Grace: grace,
+	}))
+	return p
+}
+
+func (p *process) Now() time.Time {
+	if p.zone == nil {
+		return time.Now()
+	}
+	return time.Now().In(p.zone)
+}
+
+// boot starts a replica after a delay.
+func (w *world) boot(replica int, delay time.Duration) *process {
+	w.born++
+	p := w.newProcess(fmt.Sprintf("%c%d", 'A'+replica, w.born))
+	p.controller = !w.steady && w.dice.chance(25)
+	w.tell("%s boots in %v; it is a controller: %t", p.name, delay, p.controller)
+	w.busy.Go(func() {
+		if sleep(p.ctx, delay) != nil {
+			return
+		}
+		if p.controller {
+			p.watch()
+			return
+		}
+		err := p.manager.Start(p.ctx)
+		w.locked(func() {
+			w.require(err == nil && p.ctx.Err() != nil, "Start outlasts any trouble", "%s returned %v", p.name, err)
+		})
+	})
+	return p
+}
+
+// watch gives each orchestration a worker that calls Reconcile.
+func (p *process) watch() {
+	for watched := 0; ; {
+		p.locked(func() {
+			for ; watched < len(p.rollouts); watched++ {
+				id := p.rollouts[watched].id
+				p.busy.Go(func() { p.reconcile(id) })
+			}
+		})
+		if sleep(p.ctx, pollInterval) != nil {
+			return
+		}
+	}
+}
+
+func (p *process) reconcile(id string) {
+	for {
+		pass, err := p.manager.Reconcile(p.ctx, id)
+		p.locked(func() {
+			p.require(err != nil || pass.Done || pass.After > 0, "a controller is told when to come back", "%s got %+v", p.name, pass)
+			p.require(excusable(err) || errors.Is(err, orchestration.ErrNotFound), "only the store makes a pass fail", "%s got %v", p.name, err)
+		})
+		if pass.After <= 0 {
+			pass.After = 2 * pollInterval // A retry may bring it back.
+		}
+		if sleep(p.ctx, min(pass.After, 2*pollInterval)) != nil {
+			return
+		}
+	}
+}
+
+func (p *process) kill() {
+	p.dead = true
+	p.stop()
+}
+
+// restart shuts a replica down cleanly, while its successor may already be starting.
+func (w *world) restart() {
+	i := w.dice.IntN(w.replicas)
+	w.tell("%s shuts down", w.processes[i].name)
+	w.processes[i].stop()
+	w.replace(i)
+}
+
+func (w *world) crash() {
+	i := w.dice.IntN(w.replicas)
+	p := w.processes[i]
+	if p.crashAfter = w.dice.IntN(4); p.crashAfter == 0 {
+		w.tell("%s crashes", p.name)
+		p.kill()
+	} else {
+		// Between two commits, or else soon.
+		w.busy.Go(func() {
+			_ = sleep(p.ctx, 2*pollInterval)
+			w.locked(func() {
+				w.tell("%s has crashed by now", p.name)
+				p.kill()
+			})
+		})
+	}
+	w.replace(i)
+}
+
+func (w *world) replace(i int) {
+	w.processes[i] = w.boot(i, pick(w.dice, 0, w.dice.seconds(1, 30)))
+	w.disturb(30*time.Second + 2*lease)
+}
+
+func (w *world) freeze() { pick(w.dice, w.processes...).freezeAfter = 1 + w.dice.IntN(12) }
+
+func (w *world) cutOff() {
+	p, d := pick(w.dice, w.processes...), w.dice.seconds(5, 60)
+	p.cutOffUntil = time.Now().Add(d)
+	w.tell("%s cannot reach the store for %v", p.name, d)
+}
+
+func (w *world) outage() {
+	d := w.dice.seconds(5, 50)
+	w.spells[database] = time.Now().Add(d)
+	w.tell("the store is away for %v", d)
+}
+
+// thaw returns once the process is not frozen. It heeds no context, as nothing
+// runs in a frozen process that could.
+func (p *process) thaw() {
+	var until time.Time
+	p.locked(func() { until = p.frozenUntil })
+	time.Sleep(time.Until(until))
+}

@@ -1,0 +1,71 @@
+package promises
+
+import (
+	"fmt"
+	"os"
+	"strconv"
+	"strings"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/stretchr/testify/require"
+)
+
+func TestOneReplica(t *testing.T) {
+	forSeeds(t, 30, func(t *testing.T, seed uint64) { play(t, seed, setting{replicas: 1}) })
+}
+
+func TestThreeReplicasOnAFailingStore(t *testing.T) {
+	forSeeds(t, 30, func(t *testing.T, seed uint64) { play(t, seed, setting{replicas: 3, failingStore: true}) })
+}
+
+func TestSameInputsGiveSameDecisions(t *testing.T) {
+	forSeeds(t, 10, func(t *testing.T, seed uint64) {
+		plain := play(t, seed, setting{replicas: 1, steady: true})
+		elsewhere := play(t, seed, setting{replicas: 1, steady: true, shuffled: true, zone: time.FixedZone("", -34200)})
+		require.Equal(t, plain, elsewhere, "another zone and another order of listing changed the decisions")
+	})
+}
+
+func forSeeds(t *testing.T, quick uint64, test func(*testing.T, uint64)) {
+	first, last := uint64(1), quick
+	if text := os.Getenv("DRYDOCK_SEEDS"); text != "" {
+		from, to, isRange := strings.Cut(text, "-")
+		if !isRange {
+			to = from
+		}
+		var err error
+		first, err = strconv.ParseUint(from, 10, 64)
+		require.NoError(t, err, "DRYDOCK_SEEDS is a seed such as 7, or a range such as 1-5000")
+		last, err = strconv.ParseUint(to, 10, 64)
+		require.NoError(t, err, "DRYDOCK_SEEDS is a seed such as 7, or a range such as 1-5000")
+		require.LessOrEqual(t, first, last, "DRYDOCK_SEEDS selects no seed")
+	}
+	for seed := first; seed <= last; seed++ {
+		t.Run(fmt.Sprint(seed), func(t *testing.T) { test(t, seed) })
+	}
+}
+
+// play runs one world to its end, and returns what became of each operation and when.
+func play(t *testing.T, seed uint64, s setting) (decisions map[string][]string) {
+	synctest.Test(t, func(t *testing.T) {
+		w := newWorld(seed, s)
+		w.unfold()
+		w.everyOrchestrationEnds()
+		w.noLockOutlivesItsOperation()
+		w.close()
+
+		decisions = w.decisions
+		story := strings.Join(w.story, "\n")
+		if w.broken != "" {
+			test, _, _ := strings.Cut(t.Name(), "/")
+			t.Fatalf("%s\n\nseed %d broke a promise: %s\nagain: DRYDOCK_SEEDS=%d go test ./internal/promises -run %s",
+				story, seed, w.broken, seed, test)
+		}
+		if os.Getenv("DRYDOCK_SEEDS") == fmt.Sprint(seed) {
+			t.Log(story)
+		}
+	})
+	return decisions
+}

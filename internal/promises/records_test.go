@@ -1,0 +1,52 @@
+package promises
+
+import (
+	"context"
+	"maps"
+	"slices"
+
+	"github.com/drydock/drydock/orchestration"
+)
+
+func (w *world) countsAgree(r *rollout, page orchestration.Page[orchestration.Operation]) {
+	counts := map[orchestration.State]int{}
+	for _, op := range r.latest {
+		counts[op.State]++
+	}
+	w.require(maps.Equal(counts, r.Counts) && page.Total == len(r.latest) && len(page.Items) == page.Total, "counts agree",
+		"%s counts %v and lists %d of %d, and its operations are %v", r.id, r.Counts, len(page.Items), page.Total, counts)
+}
+
+func (w *world) statesFollowTheOperations(r *rollout, before orchestration.Orchestration) {
+	const promise = "states follow the operations"
+	if !r.State.Ended() {
+		return
+	}
+	w.require(r.Counts[orchestration.Pending]+r.Counts[orchestration.InProgress] == 0, promise, "%s is %s with %v", r.id, r.State, r.Counts)
+	if !r.canceled() {
+		w.require((r.State == orchestration.Failed) == (r.Counts[orchestration.Failed] > 0), promise, "%s is %s with %v", r.id, r.State, r.Counts)
+	}
+	w.require(before.State == r.State || !before.State.Ended(), promise, "%s was %s, and is %s", r.id, before.State, r.State)
+}
+
+func (w *world) eventsHaveNoGap(r *rollout, fresh []orchestration.Event) {
+	for _, e := range fresh {
+		r.events = append(r.events, e)
+		w.require(e.Number == int64(len(r.events)), "events have no gap", "event %d of %s has number %d", len(r.events), r.id, e.Number)
+	}
+}
+
+func (w *world) eventsNeverChange(r *rollout) {
+	events, err := w.reader.Events(context.Background(), r.id, 0, 0)
+	w.require(err == nil && slices.Equal(events, r.events), "events never change", "%s had %v, and has %v (%v)", r.id, r.events, events, err)
+}
+
+// everyChangeIsAnEvent looks for the event in the commit that made the change.
+// Creating operations and canceling them all are one event each.
+func (w *world) everyChangeIsAnEvent(r *rollout, op *operation, was orchestration.State, fresh []orchestration.Event) {
+	if was == "" && op.State == orchestration.Pending || op.State == orchestration.Canceled && r.canceled() {
+		return
+	}
+	told := slices.ContainsFunc(fresh, func(e orchestration.Event) bool { return e.Operation == op.ID && e.State == op.State })
+	w.require(told, "every change is an event", "%s became %s", op.name, op.State)
+}

@@ -1,0 +1,108 @@
+package promises
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"github.com/drydock/drydock/orchestration"
+	"github.com/drydock/drydock/strategy"
+)
+
+// patience is how long a manager may take to notice something, in calm times:
+// a controller's longest pause, a poll, and slow users' code.
+const patience = 5 * pollInterval
+
+func (w *world) inspectWaits() {
+	for _, r := range w.rollouts {
+		pending := r.in(orchestration.Pending)
+		if !r.exists() || len(pending) == 0 {
+			continue
+		}
+		view, err := w.reader.View(context.Background(), r.id)
+		if err != nil {
+			w.require(false, "every state can be read", "%s: %v", r.id, err)
+			return
+		}
+		for _, op := range pending {
+			reasons := w.reasons(r, op)
+			w.everyWaitHasAReason(view, op, reasons)
+			w.noSlotIsIdle(r, op, reasons)
+		}
+	}
+}
+
+// everyWaitHasAReason is promise 7: there always is one, and a false one does not last.
+func (w *world) everyWaitHasAReason(view *orchestration.View, op *operation, reasons []strategy.Code) {
+	const promise = "every wait has a reason"
+	wait, err := view.Explain(op.Runtime.ID)
+	w.require(err == nil && wait.Code != "" && wait.Message != "", promise, "%s has %+v (%v)", op.name, wait, err)
+	w.require(!w.lasts(&op.misledSince, len(reasons) > 0 && !slices.Contains(reasons, wait.Code)), promise,
+		"%s waits for %v, and Explain says %s: %s", op.name, reasons, wait.Code, wait.Message)
+}
+
+func (w *world) noSlotIsIdle(r *rollout, op *operation, reasons []strategy.Code) {
+	// What was interrupted may be resumed alone.
+	alone := slices.ContainsFunc(r.in(orchestration.InProgress), func(op *operation) bool { return op.Interrupted })
+	if r.lastStart.After(op.idleSince) {
+		op.idleSince = time.Time{}
+	}
+	w.require(!w.lasts(&op.idleSince, len(reasons) == 0 && !alone), "no slot is idle",
+		"%s could have started since %s; the orchestration waits for %+v", op.name, w.clock(op.idleSince), r.Waiting)
+}
+
+// lasts reports whether something has been wrong for longer than it takes to notice.
+func (w *world) lasts(since *time.Time, wrong bool) bool {
+	if !wrong || time.Now().Before(w.calmFrom) {
+		*since = time.Time{}
+		return false
+	}
+	if since.IsZero() {
+		*since = time.Now()
+	}
+	return time.Since(*since) > patience
+}
+
+// reasons lists all that may keep a pending operation from starting now.
+func (w *world) reasons(r *rollout, op *operation) (codes []strategy.Code) {
+	now, policy := time.Now(), w.calendar.current()
+	add := func(code strategy.Code, holds bool) {
+		if holds {
+			codes = append(codes, code)
+		}
+	}
+	// Where the test cannot know what a percentage is of, it takes the least.
+	full := func(running int, limit strategy.Amount, total int) bool {
+		if r.sizeInDoubt {
+			total = 0
+		}
+		return running >= max(1, share(limit, total))
+	}
+	add(strategy.WaitPaused, r.State == orchestration.Paused)
+	add(strategy.WaitStartTime, now.Before(later(r.Spec.Start, op.notBefore)))
+	add(strategy.WaitDeferred, now.Before(op.deferredUntil))
+	add(strategy.WaitSpacing, now.Sub(r.lastStart) < r.Spec.Spacing)
+	add(strategy.WaitLocked, w.lockedOut(r, op))
+	add(strategy.WaitParallel, full(r.Counts[orchestration.InProgress], r.Spec.Parallel, len(r.latest)))
+	for label, limit := range r.Spec.Limits {
+		running, total := r.sharing(op, label)
+		add(strategy.WaitLimit, full(running, limit, total))
+	}
+
+	current := w.fleet[slices.IndexFunc(w.fleet, func(rt orchestration.Runtime) bool { return rt.ID == op.Runtime.ID })]
+	add(strategy.WaitUnlisted, w.unlisted[current.ID] || !r.Spec.Targets.Matches(current) && !r.inserted[current.ID])
+
+	closed := !w.open(policy, op, r.Spec, now)
+	add(strategy.WaitWindow, closed)
+	add(strategy.WaitFreeze, closed && slices.ContainsFunc(w.freezes(policy, op), func(s span) bool { return s.to > now.Sub(w.began) }))
+
+	behind := r.waveIndex(op.Wave) > r.waveIndex(r.Wave)
+	add(strategy.WaitWave, behind)
+	add(strategy.WaitSoak, behind && !r.SoakUntil.IsZero())
+	add(strategy.WaitApproval, r.awaitsApproval(op))
+
+	// The first notice is not due until the wave's opening is in sight.
+	told := op.lastNotice()
+	add(strategy.WaitNotice, r.notifies() && (told.ID == "" && len(codes) > 0 || now.Before(later(told.NotBefore, told.last.Add(r.Spec.Notice)))))
+	return codes
+}

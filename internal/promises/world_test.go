@@ -1,0 +1,185 @@
+package promises
+
+import (
+	"context"
+	"fmt"
+	"hash/fnv"
+	"math/rand/v2"
+	"sync"
+	"time"
+
+	"github.com/drydock/drydock/orchestration"
+	"github.com/drydock/drydock/storage"
+	"github.com/drydock/drydock/storage/memory"
+)
+
+// Weeks are scaled down to minutes, so that a world takes few polls.
+const (
+	pollInterval    = 5 * time.Second
+	lease           = 30 * time.Second
+	resolveInterval = 30 * time.Second
+	verifyInterval  = 15 * time.Second
+	grace           = 8 * time.Second
+	// turmoil is how long things go wrong. After it every window is open.
+	turmoil = 6 * time.Minute
+)
+
+// setting is what a test fixes. The seed decides the rest.
+type setting struct {
+	replicas     int
+	failingStore bool
+	// steady leaves out whatever makes two things happen at one instant, so
+	// that the order of goroutines cannot change a decision.
+	steady   bool
+	shuffled bool           // the resolver lists in a random order
+	zone     *time.Location // of the managers' clock
+}
+
+// A world is everything around the managers, and the test's account of them.
+type world struct {
+	setting
+	seed   uint64
+	dice   dice // only for the goroutine that tells the story
+	began  time.Time
+	store  storage.Store          // never fails
+	reader *orchestration.Manager // on that store
+	busy   sync.WaitGroup
+
+	// mu is held across each commit and the checks that follow it, and never
+	// while time passes.
+	mu        sync.Mutex
+	calendar  calendar
+	fleet     []orchestration.Runtime
+	unlisted  map[string]bool
+	rollouts  []*rollout
+	processes []*process // the latest of each replica
+	client    *process
+	born      int
+
+	spells      map[service]time.Time // until when each fails
+	faultRate   int                   // of calls to the store, in a hundred
+	mischief    int                   // of executors' answers, in a hundred
+	healed      bool
+	troubleFrom time.Time
+	calmFrom    time.Time // when the managers have had time to get over the last trouble
+	throws      map[string]uint64
+	commits     int
+
+	story     []string
+	decisions map[string][]string
+	broken    string
+}
+
+func newWorld(seed uint64, s setting) *world {
+	w := &world{
+		setting: s, seed: seed, began: time.Now(), store: memory.New(),
+		unlisted: map[string]bool{}, spells: map[service]time.Time{},
+		throws: map[string]uint64{}, decisions: map[string][]string{},
+	}
+	w.dice = w.diceFor(fmt.Sprint("story", s.replicas))
+	w.reader = must(orchestration.New(orchestration.Config{Store: w.store}))
+	w.mischief = pick(w.dice, 10, 40, 70)
+	if s.failingStore {
+		w.faultRate = pick(w.dice, 0, 3, 10, 25)
+	}
+	w.inventFleet()
+	w.client = w.newProcess("client")
+	return w
+}
+
+func (w *world) close() {
+	w.locked(func() {
+		for _, p := range append(w.processes, w.client) {
+			p.kill()
+		}
+	})
+	w.busy.Wait()
+}
+
+func (w *world) locked(f func()) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	f()
+}
+
+func (w *world) intact() bool {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return w.broken == ""
+}
+
+// tell adds a line to the story, which ends with the first broken promise.
+func (w *world) tell(format string, args ...any) {
+	if w.broken == "" {
+		w.story = append(w.story, w.clock(time.Now())+"  "+fmt.Sprintf(format, args...))
+	}
+}
+
+func (w *world) require(kept bool, promise, format string, args ...any) {
+	if !kept && w.broken == "" {
+		w.broken = promise + ": " + fmt.Sprintf(format, args...)
+	}
+}
+
+func (w *world) clock(t time.Time) string {
+	if t.IsZero() {
+		return "never"
+	}
+	return t.UTC().Format("15:04:05.000")
+}
+
+// disturb excuses delays for a while. Safety is never excused.
+func (w *world) disturb(d time.Duration) { w.calmFrom = later(w.calmFrom, time.Now().Add(d)) }
+
+// setBack excuses a backoff, which is at most as long as the trouble has lasted.
+func (w *world) setBack() {
+	if time.Now().After(w.calmFrom) || w.troubleFrom.IsZero() {
+		w.troubleFrom = time.Now()
+	}
+	w.disturb(time.Since(w.troubleFrom) + resolveInterval)
+}
+
+type dice struct{ *rand.Rand }
+
+// diceFor depends on the seed, the subject and how often that has come up, and
+// not on what other goroutines have thrown.
+func (w *world) diceFor(subject string) dice {
+	h := fnv.New64a()
+	w.throws[subject]++
+	fmt.Fprint(h, subject, " ", w.throws[subject])
+	return dice{rand.New(rand.NewPCG(w.seed, h.Sum64()))}
+}
+
+func (d dice) chance(percent int) bool { return d.IntN(100) < percent }
+
+func (d dice) upTo(limit time.Duration) time.Duration {
+	return time.Duration(1 + d.Int64N(int64(limit)))
+}
+
+func (d dice) seconds(least, most int) time.Duration {
+	return time.Duration(least+d.IntN(most-least+1)) * time.Second
+}
+
+func pick[T any](d dice, choices ...T) T { return choices[d.IntN(len(choices))] }
+
+func later(a, b time.Time) time.Time {
+	if b.After(a) {
+		return b
+	}
+	return a
+}
+
+func sleep(ctx context.Context, d time.Duration) error {
+	select {
+	case <-ctx.Done():
+	case <-time.After(d):
+	}
+	return ctx.Err()
+}
+
+func must[T any](value T, err error) T {
+	if err != nil {
+		panic(err)
+	}
+	return value
+}
