@@ -11,6 +11,7 @@ import (
 const (
 	resolverProblem = "the targets cannot be resolved"
 	notifierProblem = "notices cannot be delivered"
+	verifierProblem = "the verifier cannot tell yet"
 )
 
 // A chore is a recurring call to users' code other than the executor. It runs

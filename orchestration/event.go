@@ -113,7 +113,8 @@ func (m *Manager) Events(ctx context.Context, id string, after int64, limit int)
 }
 
 // Follow yields the events after the one numbered after, as they happen. It
-// ends with the orchestration's last event, or with an error.
+// ends once the orchestration has, or with an error. What the owner records
+// after that, such as the delivery of last notices, is left to [Manager.Events].
 func (m *Manager) Follow(ctx context.Context, id string, after int64) iter.Seq2[Event, error] {
 	return func(yield func(Event, error) bool) {
 		bell, stop := m.signals.listen(eventsLogged, id)

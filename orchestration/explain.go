@@ -77,7 +77,9 @@ func (r *rollout) describe(t *task) strategy.Wait {
 	case Skipped, Canceled:
 		clause = "was " + clause
 	}
-	if op.Message != "" {
+	if op.State == Skipped && (strings.HasPrefix(op.Message, "skipped by ") || strings.HasPrefix(op.Message, "skipped on request")) {
+		clause += strings.TrimPrefix(op.Message, "skipped")
+	} else if op.Message != "" {
 		clause += ": " + op.Message
 	}
 	wait.Message = t.Runtime.ID + " " + clause + "."
@@ -86,6 +88,15 @@ func (r *rollout) describe(t *task) strategy.Wait {
 
 // reword says more of a hold than the strategy knows.
 func (r *rollout) reword(wait strategy.Wait, problems []string) strategy.Wait {
+	because := func(subject string) string {
+		if i := slices.IndexFunc(problems, func(p string) bool { return strings.HasPrefix(p, subject) }); i >= 0 {
+			return " (" + problems[i] + ")"
+		}
+		return ""
+	}
+	if wait.Code == strategy.WaitSoak && wait.Until.IsZero() {
+		wait.Message = strings.TrimSuffix(wait.Message, ".") + because(verifierProblem) + "."
+	}
 	t := r.byRuntime[wait.ID]
 	if t == nil {
 		return wait
@@ -93,12 +104,6 @@ func (r *rollout) reword(wait strategy.Wait, problems []string) strategy.Wait {
 	hold := r.hold(t)
 	if hold.Code != wait.Code || wait.Code == strategy.WaitStartTime && hold.Until.Before(r.header.Spec.Start) {
 		return wait
-	}
-	because := func(subject string) string {
-		if i := slices.IndexFunc(problems, func(p string) bool { return strings.HasPrefix(p, subject) }); i >= 0 {
-			return " (" + problems[i] + ")"
-		}
-		return ""
 	}
 	var clause string
 	switch {

@@ -80,7 +80,7 @@ func (d *driver) load(ctx context.Context) error {
 	d.fetcher = chore{name: "the policy cannot be read", timeout: 30 * time.Second}
 	d.resolver = chore{name: resolverProblem, timeout: 5 * time.Minute}
 	d.superseder = chore{name: "cannot supersede"}
-	d.verifier = chore{name: "the verifier cannot tell yet"}
+	d.verifier = chore{name: verifierProblem}
 	d.notifier = chore{name: notifierProblem, timeout: 5 * time.Minute}
 	d.rejections = chore{name: "the notifier rejects notices"}
 	for _, t := range d.tasks {
@@ -193,7 +193,7 @@ func (d *driver) look(plan strategy.Plan, starting bool, now time.Time) (o outlo
 	}
 	unverifiable := plan.Verify && d.m.config.Verifier == nil
 	if unverifiable {
-		o.Problems = append(o.Problems, "the soak cannot end: the orchestration was driven with a verifier and its present manager has none")
+		o.Problems = append(o.Problems, verifierProblem+": the orchestration was driven with a verifier and its present manager has none")
 	}
 	stuck := gate.Code == "" && d.progress.Sealed && d.milestones.Inserted == d.header.lastInsert() &&
 		len(plan.Start) == 0 && plan.Wake.IsZero() && (!plan.Verify || unverifiable) && len(d.locked) == 0 && !d.unsure
