@@ -178,13 +178,14 @@ func (d *driver) dropMissing(empty bool, now time.Time) {
 			missing = append(missing, t)
 		}
 	}
-	vanished := empty && len(missing) > 0
+	// Nor does it count as the first time, as a cache may fill up slowly.
+	vanished, wasEmpty := empty && len(missing) > 0, d.vanished()
 	if vanished && !d.milestones.Vanished {
 		d.milestones.Vanishings++
 	}
 	d.milestones.Vanished = vanished
 	for _, t := range missing {
-		if t.Missing && !d.vanished() {
+		if t.Missing && !wasEmpty && !d.vanished() {
 			t.Uncounted = t.Uncounted || !d.milestones.Sealed
 			d.move(t, Canceled, "the runtime is no longer listed", now)
 			continue
