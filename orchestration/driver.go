@@ -170,6 +170,9 @@ func (d *driver) drive(ctx context.Context, mode mode) error {
 	<-graceOver
 	d.mail.awaitAll()
 	d.leaveSolitude()
+	if errors.Is(err, ErrUnreadable) {
+		d.report(lasting, err)
+	}
 	finished, releaseErr := lease.release(lasting, err == nil, d.inboxVersion)
 	switch {
 	case errors.Is(err, errDeposed) || permanent(err):
@@ -178,6 +181,16 @@ func (d *driver) drive(ctx context.Context, mode mode) error {
 		return cmp.Or(releaseErr, errUnfinished) // A control came as it ended.
 	}
 	return err
+}
+
+// report tells readers why driving has stopped, as they may never read the
+// record at fault. Should that fail, the next attempt to drive tells them.
+func (d *driver) report(ctx context.Context, fault error) {
+	b := d.newBatch(d.m.now())
+	b.progress.Waiting, b.progress.Problems = b.progress.Gate, []string{clip(fault.Error())}
+	if d.unsettled == nil && !b.progress.equal(d.progress.outlook) {
+		_ = d.send(ctx, b)
+	}
 }
 
 // loop steps until there is nothing more to do in this mode.
