@@ -29,7 +29,7 @@ waves:
 `), 0o600))
 	sizes := []int{100_000, 1_000_000}
 	fleets := []string{writeLargeFleet(b, sizes[0]), writeLargeFleet(b, sizes[1])}
-	var took [2]time.Duration
+	var took, cpu [2]time.Duration
 	var peakKiB [2]int64
 	for b.Loop() {
 		for i, fleet := range fleets {
@@ -39,11 +39,13 @@ waves:
 			began := time.Now()
 			require.NoError(b, cmd.Run())
 			took[i] += time.Since(began)
+			cpu[i] += cmd.ProcessState.UserTime() + cmd.ProcessState.SystemTime()
 			peakKiB[i] = max(peakKiB[i], int64(cmd.ProcessState.SysUsage().(*syscall.Rusage).Maxrss)) //nolint:unconvert // It is an int32 on 32-bit systems.
 		}
 	}
 	b.ReportMetric(0, "ns/op")
 	b.ReportMetric(float64(took[1])/float64(took[0]), "time-ratio")
+	b.ReportMetric(float64(cpu[1])/float64(cpu[0]), "cpu-ratio") // steadier on a busy machine
 	for i, n := range sizes {
 		b.ReportMetric(took[i].Seconds()/float64(b.N), fmt.Sprintf("s@%d", n))
 		b.ReportMetric(float64(peakKiB[i])*1024/float64(n), fmt.Sprintf("peak-B/runtime@%d", n))
