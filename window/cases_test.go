@@ -24,13 +24,16 @@ type testCase struct {
 	Want   json.RawMessage
 }
 
-func readCases(t testing.TB) []testCase {
-	data, err := os.ReadFile("testdata/cases.json")
-	require.NoError(t, err)
-	var file struct{ Cases []testCase }
-	require.NoError(t, json.Unmarshal(data, &file))
-	require.NotEmpty(t, file.Cases)
-	return file.Cases
+func readCases(t testing.TB) (cases []testCase) {
+	for _, path := range []string{"testdata/cases.json", "testdata/edges.json"} {
+		data, err := os.ReadFile(path)
+		require.NoError(t, err)
+		var file struct{ Cases []testCase }
+		require.NoError(t, json.Unmarshal(data, &file))
+		require.NotEmpty(t, file.Cases)
+		cases = append(cases, file.Cases...)
+	}
+	return cases
 }
 
 func (c testCase) parse() (p *window.Policy, r window.Runtime, err error) {

@@ -15,6 +15,9 @@ const (
 	maxStarts = 100_000
 	// maxLoad bounds a search's steps: spans made, times the merges of each.
 	maxLoad = 24_000_000
+	// maxOwnLoad is what a runtime's own windows and freezes may add to that. It
+	// leaves room for a span every minute.
+	maxOwnLoad = maxLoad / 3
 	// searchDays is the horizon and the sight on either side of it.
 	searchDays = int((horizon + 2*sight) / day)
 )
@@ -34,10 +37,33 @@ func (p *Policy) checkLoad() error {
 		freezes = append(freezes, unplaced(r.deny)...)
 	}
 	if heaviest+load(freezes, p.home()) > maxLoad {
-		return fmt.Errorf("the windows and freezes are too dense to search: the limit is about %d separate spans a day, and fewer if they differ in days or zone",
-			maxLoad/searchDays/100*100)
+		return errTooDense(maxLoad)
 	}
 	return nil
+}
+
+// Validate refuses a runtime whose own windows and freezes are too dense for a
+// search of ten years to be quick. The manager and package config call it; do
+// so yourself before giving a [Calculator] windows that others have written.
+func (r Runtime) Validate() error {
+	if worstLoad(r.Windows)+worstLoad(r.Freezes) > maxOwnLoad && load(r.Windows, utc)+load(r.Freezes, utc) > maxOwnLoad {
+		return errTooDense(maxOwnLoad)
+	}
+	return nil
+}
+
+func errTooDense(limit int) error {
+	return fmt.Errorf("the windows and freezes are too dense to search: the limit is about %d separate spans a day, and fewer if they differ in days or zone",
+		limit/searchDays/100*100)
+}
+
+// worstLoad is quick, and takes it that every window occurs daily and apart.
+func worstLoad(windows []Window) int {
+	starts := 0
+	for _, w := range windows {
+		starts += max(w.definition().cron.count(), 1)
+	}
+	return min(starts, maxOwnLoad/searchDays+1) * searchDays * bits.Len(uint(len(windows)))
 }
 
 // load estimates the steps that the windows add to a search of ten years.
@@ -52,7 +78,7 @@ func load(windows []Window, home *zone) (steps int) {
 		return maxLoad + 1
 	}
 	// Most lists are far from the limit even at their worst.
-	if worst := starts * searchDays * bits.Len(uint(len(seen))); worst < maxLoad/3 {
+	if worst := starts * searchDays * bits.Len(uint(len(seen))); worst < maxOwnLoad/2 {
 		return worst
 	}
 	u := newUnion(windows, home, false)

@@ -32,11 +32,23 @@ func parseText(text string) (definition, error) {
 	return d, s.finish()
 }
 
+// These begin with a digit, and would otherwise be refused as bad times.
+var (
+	foreignDate = regexp.MustCompile(`^(?i)\d+([./-]\d+[./-]\d+( |$|\.\.)|(st|nd|rd|th)?[ .-]*(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec))`)
+	highOrdinal = regexp.MustCompile(`^(?i)\d+(st|nd|rd|th)\b`)
+)
+
 // daysWindow reads "[days] [times] [zone]".
 func (s *scanner) daysWindow() definition {
 	d := definition{form: daysForm, days: daily, times: wholeDay}
 	if strings.Contains(s.rest, "*") || s.looksLike("@") {
 		s.failf(`a cron line is written like "cron 0 2 * * 7 for 2h", not %s`, document.Quote(s.rest))
+	}
+	if s.atClock() && foreignDate.MatchString(s.rest) {
+		s.failf(`write a date as 2026-12-24, or as "Dec 24" for every year, not %s`, document.Quote(s.rest))
+	}
+	if s.atClock() && highOrdinal.MatchString(s.rest) {
+		s.failf(`want a weekday from 1st to 5th, as in "2nd Tue", or a day of the month, as in "day 15", not %s`, document.Quote(s.rest))
 	}
 	if !s.atClock() {
 		if s.atZone() {
@@ -72,6 +84,10 @@ func (s *scanner) zone() *zone {
 	}
 	if s.atWeekday() || s.atClock() || s.looksLike(",") || s.looksLike(";") {
 		s.failf(`unexpected %s: a window is "[days] [times] [zone]", with commas between days, and several windows go in a list`, document.Quote(s.rest))
+		return nil
+	}
+	if s.word() == "for" {
+		s.failf("unexpected %s: a window has one end or one length, before its zone", document.Quote(s.rest))
 		return nil
 	}
 	z, err := parseZone(s.take(len(s.rest)))

@@ -119,7 +119,7 @@ var refused = map[string]string{
 	"day 1-5":                      "range of dates",
 	"day 0":                        "want a day of the month",
 	"day 32":                       "no month has a day 32",
-	"6th Sun":                      "want a time",
+	"6th Sun":                      "from 1st to 5th",
 	"2026-02-29":                   "there is no date",
 	"2027-01-03..2026-12-21":       "before they begin",
 	"Sat EST":                      "America/New_York",
@@ -253,4 +253,33 @@ func TestSpansInJSON(t *testing.T) {
 		assert.Equal(t, s, throughJSON(t, s))
 	}
 	assert.Error(t, json.Unmarshal([]byte(`{"begin": "soon"}`), new(window.Span)))
+}
+
+func TestWithoutZoneFilesTheErrorSaysWhatToImport(t *testing.T) {
+	const neverLoaded = "Sat Europe/Atlantis"
+	_, err := window.Parse(neverLoaded)
+	require.ErrorContains(t, err, "unknown zone")
+
+	window.HideZoneFiles(t)
+	_, err = window.Parse(neverLoaded)
+	require.ErrorContains(t, err, `add import _ "time/tzdata"`)
+	for _, text := range []string{"Sat", "Sat UTC", "Sat +02:00"} {
+		_, err = window.Parse(text)
+		assert.NoError(t, err, "%s needs no zone files", text)
+	}
+}
+
+func TestARefusalNamesWhatWasProbablyMeant(t *testing.T) {
+	for text, want := range map[string]string{
+		"24.12.2026":             "write a date as 2026-12-24",
+		"12/24/2026 22:00-04:00": "write a date as 2026-12-24",
+		"2026/12/24":             "write a date as 2026-12-24",
+		"24th December":          `"Dec 24" for every year`,
+		"15th 22:00-04:00":       `"day 15"`,
+		"22.00-04.00":            "want a time",
+		"Sat 22:00-04:00 for 2h": "one end or one length",
+	} {
+		_, err := window.Parse(text)
+		assert.ErrorContains(t, err, want)
+	}
 }

@@ -59,7 +59,7 @@ func loadZone(text, key string) (*zone, error) {
 	area, _, _ := strings.Cut(key, "/")
 	if zoneNameSyntax.MatchString(key) && area != "posix" && area != "right" && area != "posixrules" && area != "factory" {
 		for _, name := range []string{letters.ReplaceAllStringFunc(key, spellZoneWord), text} {
-			if location, err := time.LoadLocation(name); err == nil {
+			if location, err := loadLocation(name); err == nil {
 				return &zone{name: name, location: location}, nil
 			}
 		}
@@ -70,10 +70,16 @@ func loadZone(text, key string) (*zone, error) {
 	return nil, errors.New("unknown zone " + document.Quote(text) + suggestZone(key))
 }
 
-var haveZoneFiles = sync.OnceValue(func() bool {
-	_, err := time.LoadLocation("Europe/Berlin")
+// A test replaces these two, since it cannot hide the system's zone files.
+var (
+	loadLocation  = time.LoadLocation
+	haveZoneFiles = sync.OnceValue(findZoneFiles)
+)
+
+func findZoneFiles() bool {
+	_, err := loadLocation("Europe/Berlin")
 	return err == nil
-})
+}
 
 func offsetZone(text, sign, hours, minutes string) (*zone, error) {
 	h, _ := strconv.Atoi(hours)
