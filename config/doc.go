@@ -10,10 +10,10 @@
 // YAML or JSON list, or JSON Lines. Keys ignore letter case, and values stay as
 // typed, so "version: 1.10" is 1.10 and "country: NO" is NO.
 //
-// Whatever does not show on a screen makes no difference: UTF-16 or
-// Windows-1252, line ends, no-break spaces, accents stored apart from their
-// letters. Whatever could be read in two ways is refused, with an [Error] that
-// lists every fault:
+// The encoding and the line ends make no difference. Nor, in labels and the
+// patterns that match them, do no-break spaces or accents stored apart from their
+// letters; IDs and parameters keep those. Whatever could be read in two ways is
+// refused, with an [Error] that lists every fault:
 //
 //	policy.yaml:14: rules[2].allow: unknown day "Saturdey" (did you mean "Sat"?)
 package config

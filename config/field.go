@@ -47,7 +47,7 @@ type identity struct {
 func (b *fleetBuilder) field(name string) field { return shared(b.fields, name, fieldNamed) }
 
 func fieldNamed(name string) field {
-	name = trim(name)
+	name = fold(trim(name))
 	lower := strings.ToLower(name)
 	if r, ok := roles[lower]; ok {
 		return field{identity: identity{role: r}}

@@ -7,7 +7,6 @@ import (
 	"io"
 	"slices"
 	"strings"
-	"unicode"
 
 	"github.com/drydock/drydock/internal/document"
 	"github.com/drydock/drydock/orchestration"
@@ -139,7 +138,7 @@ func (b *fleetBuilder) set(f field, value string) (err error) {
 	case freezeRole:
 		b.next.Freezes, err = b.parseWindows(value)
 	case labelRole:
-		b.labels = append(b.labels, [2]string{f.key, value})
+		b.labels = append(b.labels, [2]string{f.key, fold(value)})
 		if f.resembles == "" {
 			break
 		}
@@ -162,6 +161,9 @@ func (b *fleetBuilder) finish(line int) {
 	} else {
 		b.lines[r.ID] = int32(line)
 		b.fleet = append(b.fleet, r)
+	}
+	if err := r.Validate(); err != nil {
+		b.failf(line, "", "%v", err)
 	}
 }
 
@@ -197,10 +199,10 @@ func (b *fleetBuilder) parseWindows(text string) ([]window.Window, error) {
 	parsed := shared(b.windows, text, func(own string) parsedWindows {
 		var windows []window.Window
 		for part := range strings.SplitSeq(own, ";") {
-			if trim(part) == "" {
+			if part = trim(part); part == "" {
 				continue
 			}
-			w, err := window.Parse(part)
+			w, err := parseWindowCell(part)
 			if err != nil {
 				return parsedWindows{err: err}
 			}
@@ -225,9 +227,4 @@ func shared[V any](table map[string]V, text string, create func(own string) V) V
 		}
 	}
 	return value
-}
-
-func trim(text string) string {
-	const zeroWidthSpace = '\u200b'
-	return strings.TrimFunc(text, func(r rune) bool { return unicode.IsSpace(r) || r == zeroWidthSpace })
 }

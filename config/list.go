@@ -77,6 +77,10 @@ func (b *fleetBuilder) object(data []byte, line int, seen fieldSet) {
 			return
 		}
 		for key, entry := range v.Entries() {
+			// A label is never a list, so these are as encoding/json writes a Runtime.
+			if entry.Kind() == document.List && (strings.EqualFold(key, "windows") || strings.EqualFold(key, "freezes")) {
+				key = key[:len(key)-1]
+			}
 			b.entry(b.field(key), entry, seen)
 		}
 		b.finish(line)

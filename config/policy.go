@@ -73,7 +73,7 @@ func (f policyFile) line(inner int) int {
 }
 
 func parsePolicy(name string, text []byte) (file policyFile, err error) {
-	if file.json, err = toJSON(name, text); err != nil {
+	if file.json, err = toJSON(name, []byte(fold(string(text)))); err != nil {
 		return file, err
 	}
 	embedded, err := fromConfigMap(file.json)
@@ -84,7 +84,7 @@ func parsePolicy(name string, text []byte) (file policyFile, err error) {
 		file.keyLine = int(embedded.Line)
 		file.block = beginsBlock(text, file.keyLine)
 		if text, err = cleanText([]byte(embedded.Text)); err == nil {
-			file.json, err = toJSON("", text)
+			file.json, err = toJSON("", []byte(fold(string(text))))
 		}
 	}
 	if err == nil {

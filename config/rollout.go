@@ -2,6 +2,7 @@ package config
 
 import (
 	"io"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -44,7 +45,7 @@ func parseRollout(name string, text []byte) (spec orchestration.Spec, err error)
 		return spec, err
 	}
 	faults := faultsOf(spec.UnmarshalJSON(data))
-	trimSelectors(spec)
+	foldSelectors(&spec)
 	if invalid := spec.Validate(); invalid != nil {
 		faults = withValidation(faults, invalid, data)
 	}
@@ -54,9 +55,9 @@ func parseRollout(name string, text []byte) (spec orchestration.Spec, err error)
 	return spec, nil
 }
 
-// trimSelectors treats IDs and labels as a fleet file does. Otherwise a stray
+// foldSelectors treats IDs and labels as a fleet file does. Otherwise a stray
 // space in an exclusion would make it exclude nothing.
-func trimSelectors(spec orchestration.Spec) {
+func foldSelectors(spec *orchestration.Spec) {
 	selectors := slices.Concat(spec.Targets.Include, spec.Targets.Exclude)
 	for _, w := range spec.Waves {
 		if w.Select != nil {
@@ -68,9 +69,44 @@ func trimSelectors(spec orchestration.Spec) {
 			s.IDs[i] = trim(id)
 		}
 		for key, value := range s.Labels {
-			s.Labels[key] = trim(value)
+			s.Labels[key] = fold(trim(value))
+		}
+		for key, pattern := range s.Match {
+			s.Match[key] = fold(pattern)
+		}
+		foldKeys(s.Labels)
+		foldKeys(s.Match)
+	}
+	foldKeys(spec.Limits)
+	for i, s := range spec.Targets.Exclude {
+		spec.Targets.Exclude[i].IDs = withSpellings(s.IDs)
+	}
+}
+
+func foldKeys[V any](m map[string]V) {
+	for _, key := range slices.Sorted(maps.Keys(m)) {
+		if _, taken := m[fold(key)]; !taken {
+			m[fold(key)] = m[key]
+			delete(m, key)
 		}
 	}
+}
+
+// withSpellings adds the IDs that look the same, so that an exclusion holds
+// however the fleet stores its accents.
+func withSpellings(ids []string) []string {
+	listed := make(map[string]bool, len(ids))
+	for _, id := range ids {
+		listed[id] = true
+	}
+	for _, id := range ids {
+		for _, other := range spellings(id) {
+			if !listed[other] {
+				listed[other], ids = true, append(ids, other)
+			}
+		}
+	}
+	return ids
 }
 
 // withValidation adds the lines of [orchestration.Spec.Validate] to the faults

@@ -8,6 +8,7 @@ import (
 	"io"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/drydock/drydock/internal/document"
@@ -20,6 +21,7 @@ type table struct {
 	fields     []field
 	named      int // the cells that a row needs to reach the last column with a name
 	id         int
+	rows       int // read so far, below the header
 	inUse      fieldSet
 	lowerNames map[string]bool
 	// The first row's, which any row that is wider than the header must match.
@@ -87,10 +89,14 @@ func (t *table) header(cells []string, line int) {
 
 func (t *table) row(cells []string, line int) {
 	for i := range cells {
-		cells[i] = trim(cells[i])
+		cells[i] = cellText(cells[i])
 	}
 	isRepeatedHeader := len(cells) >= t.named && slices.Equal(cells[:t.named], t.names[:t.named])
-	if filled(cells) == 0 || isRepeatedHeader || !t.fits(cells, line) {
+	if filled(cells) == 0 || isRepeatedHeader || t.isDecoration(cells) {
+		return
+	}
+	t.rows++
+	if t.dropRowNumber(cells); !t.fits(cells, line) {
 		return
 	}
 	if t.isHeader(cells) {
@@ -113,6 +119,34 @@ func (t *table) row(cells []string, line int) {
 		}
 	}
 	t.finish(line)
+}
+
+// cellText trims a cell, and unwraps ="007", with which exports keep a
+// spreadsheet from dropping the zeros.
+func cellText(cell string) string {
+	cell = trim(cell)
+	if inner, ok := strings.CutPrefix(cell, `="`); ok && strings.HasSuffix(inner, `"`) && strings.Count(inner, `"`) == 1 {
+		return trim(inner[:len(inner)-1])
+	}
+	return cell
+}
+
+// isDecoration reports whether cells are the line that Markdown and SQL shells
+// draw below a header, or the count that psql prints below the rows.
+func (t *table) isDecoration(cells []string) bool {
+	if t.rows == 0 && !slices.ContainsFunc(cells, func(cell string) bool { return strings.Trim(cell, "-+:= ") != "" }) {
+		return true
+	}
+	return strings.HasPrefix(cells[0], "(") && filled(cells) == 1 &&
+		strings.Replace(cells[0], "rows", "row", 1) == fmt.Sprintf("(%d row)", t.rows)
+}
+
+// dropRowNumber empties a first column with no name that only counts the rows,
+// from 0 as pandas does or from 1 as R does.
+func (t *table) dropRowNumber(cells []string) {
+	if t.names[0] == "" && (cells[0] == strconv.Itoa(t.rows-1) || cells[0] == strconv.Itoa(t.rows)) {
+		cells[0] = ""
+	}
 }
 
 // isHeader reports whether cells are all names of the header's columns.

@@ -9,7 +9,6 @@ import (
 	"golang.org/x/text/encoding/charmap"
 	utf16 "golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/encoding/unicode/utf32"
-	"golang.org/x/text/unicode/norm"
 )
 
 const (
@@ -18,7 +17,7 @@ const (
 )
 
 // cleanText undoes the ways of saving a file that do not show on a screen. It
-// returns composed UTF-8 with plain spaces and "\n", with every line in its place.
+// returns UTF-8 with "\n", with every line in its place. Values are as typed.
 func cleanText(data []byte) ([]byte, error) {
 	text, err := toUTF8(data)
 	if err != nil {
@@ -28,7 +27,6 @@ func cleanText(data []byte) ([]byte, error) {
 		{"\r\r\n", "\n"}, // CRLF written through a stream that adds its own CR
 		{"\r\n", "\n"}, {"\r", "\n"},
 		{byteOrderMark, ""},
-		{"\u00a0", " "}, {"\u202f", " "}, // no-break spaces
 	} {
 		if bytes.Contains(text, []byte(r[0])) {
 			text = bytes.ReplaceAll(text, []byte(r[0]), []byte(r[1]))
@@ -38,7 +36,7 @@ func cleanText(data []byte) ([]byte, error) {
 		return nil, faultf(lineAt(text, i), "has a NUL byte, so the file is damaged or is not text")
 	}
 	text = bytes.TrimSuffix(text, []byte("\x1a")) // the end-of-file mark of DOS
-	return unfence(norm.NFC.Bytes(text)), nil
+	return unfence(plainLayout(text)), nil
 }
 
 func toUTF8(data []byte) ([]byte, error) {
@@ -102,6 +100,9 @@ func fromWindows1252(data []byte) ([]byte, error) {
 		case r == utf8.RuneError && firstInvalid < 0:
 			firstInvalid = i
 		}
+	}
+	if bytes.IndexByte(data, '\n') < 0 && bytes.IndexByte(data, '\r') >= 0 {
+		return nil, faultf(0, `the encoding is not UTF-8, and the line ends are those of "CSV (Macintosh)"; %s`, saveAsUTF8)
 	}
 	if hasUTF8 {
 		return nil, faultf(lineAt(data, max(firstInvalid, 0)), "the encoding is not UTF-8 here, but is elsewhere in the file; %s", saveAsUTF8)

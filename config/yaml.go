@@ -10,6 +10,7 @@ import (
 	"sort"
 	"strconv"
 	"strings"
+	"unicode/utf8"
 
 	"go.yaml.in/yaml/v3"
 
@@ -184,6 +185,9 @@ func (t *transcoder) list(n *yaml.Node, depth int) error {
 	t.out = append(t.out, '[')
 	for i, item := range n.Content {
 		if i > 0 {
+			if err := checkSplitDays(n.Content[i-1], item); err != nil {
+				return err
+			}
 			t.out = append(t.out, ',')
 		}
 		if err := t.value(item, depth); err != nil {
@@ -192,6 +196,25 @@ func (t *transcoder) list(n *yaml.Node, depth int) error {
 	}
 	t.out = append(t.out, ']')
 	return nil
+}
+
+const weekdayPattern = `(sun|mon|tues?|wed(nes|s)?|thu(rs?)?|fri|sat(ur)?)(days?)?|week(day|end)s?`
+
+var (
+	onlyDays     = regexp.MustCompile(`^(?i)((` + weekdayPattern + `)[ –-]*)+$`)
+	restOfWindow = regexp.MustCompile(`^(?i)(((` + weekdayPattern + `)[ –-]*)+\b[ :]|\d\d?(:|\s?[ap]m))`)
+)
+
+// checkSplitDays refuses [Tue,Thu 03:00-05:00]. YAML cuts it at the comma, which
+// would leave all of Tuesday open.
+func checkSplitDays(days, rest *yaml.Node) error {
+	unquoted := func(n *yaml.Node) bool { return n.Kind == yaml.ScalarNode && n.Style == 0 }
+	touch := days.Line == rest.Line && days.Column+utf8.RuneCountInString(days.Value)+1 == rest.Column
+	if !touch || !unquoted(days) || !unquoted(rest) ||
+		!onlyDays.MatchString(days.Value) || !restOfWindow.MatchString(rest.Value) || onlyDays.MatchString(rest.Value) {
+		return nil
+	}
+	return faultf(days.Line, "between brackets, YAML cuts %s in two at the comma; put each window in quotes", document.Quote(days.Value+","+rest.Value))
 }
 
 func (t *transcoder) object(n *yaml.Node, depth int) error {
