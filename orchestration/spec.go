@@ -3,7 +3,6 @@ package orchestration
 import (
 	"errors"
 	"fmt"
-	"slices"
 	"time"
 
 	"github.com/drydock/drydock/strategy"
@@ -176,10 +175,6 @@ func (s Spec) retries() int {
 }
 
 func (s Spec) notifies() bool { return (s.Notify || s.Notice > 0) && !s.DryRun }
-
-func (s Spec) hasWave(name string) bool {
-	return slices.ContainsFunc(s.Waves, func(w Wave) bool { return w.Name == name })
-}
 
 func (s Spec) waveName(i int) string {
 	switch {

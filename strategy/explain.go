@@ -95,7 +95,7 @@ func (p *Parallel) reason(e *entry, now time.Time, b barrier) (Code, string, tim
 // paceReason explains an item that its schedule, hold and wave would let start.
 func (p *Parallel) paceReason(e *entry, now time.Time) (Code, string, time.Time) {
 	var unknown time.Time
-	const next = "is due to start; if it does not, check that a manager is running"
+	const next = "is next; if it does not start, check that a manager is running"
 	if e.phase == proposed {
 		return WaitParallel, next, unknown
 	}

@@ -26,7 +26,7 @@ func TestNextOnlyProposes(t *testing.T) {
 	assert.Equal(t, []string{"a", "b"}, ids(p.Next(wednesday)))
 	wait, ok := p.Waiting(wednesday)
 	require.True(t, ok)
-	assert.Equal(t, strategy.Wait{ID: "a", Code: strategy.WaitParallel, Message: "a is due to start; if it does not, check that a manager is running."}, wait)
+	assert.Equal(t, strategy.Wait{ID: "a", Code: strategy.WaitParallel, Message: "a is next; if it does not start, check that a manager is running."}, wait)
 
 	p.Started("b", wednesday)
 	require.NoError(t, p.Update(strategy.Item{ID: "a", Hold: strategy.Hold{Code: strategy.WaitLocked}}))
