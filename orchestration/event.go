@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/drydock/drydock/storage"
+	"github.com/drydock/drydock/strategy"
 )
 
 // Event is one thing that happened, committed with the change that it tells of.
@@ -85,11 +86,14 @@ func headerEvents(before, after *header, now time.Time) (events []eventRecord) {
 		tell(is.Wave, "opened")
 	}
 	if !is.Passed.IsZero() && (is.Wave != was.Wave || !is.Passed.Equal(was.Passed)) && is.Wave < len(spec.Waves) {
-		if soak := spec.Waves[is.Wave].Soak; soak > 0 {
-			tell(is.Wave, "passed, and soaks until "+formatTime(is.Passed.Add(soak)))
-		} else {
-			tell(is.Wave, "passed")
+		what := "passed"
+		if after.Pause != nil && after.Pause.Cause != strategy.CauseUser {
+			what = "has run" // Beside its failures, "passed" would read as a success.
 		}
+		if soak := spec.Waves[is.Wave].Soak; soak > 0 {
+			what += ", and soaks until " + formatTime(is.Passed.Add(soak))
+		}
+		tell(is.Wave, what)
 	}
 	newCause := before.Pause != nil && after.Pause != nil && before.Pause.Cause != after.Pause.Cause
 	if before.State != after.State || newCause {
