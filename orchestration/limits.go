@@ -72,6 +72,9 @@ func checkRuntime(r Runtime) error {
 	if n := len(r.Windows) + len(r.Freezes); n > maxOwnWindows {
 		return fmt.Errorf("runtime %q has %d windows and freezes, and the limit is %d", r.ID, n, maxOwnWindows)
 	}
+	if err := r.Validate(); err != nil {
+		return fmt.Errorf("runtime %q: %w", r.ID, err)
+	}
 	return nil
 }
 

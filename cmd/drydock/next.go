@@ -54,7 +54,7 @@ func (o *nextOptions) run(cmd *cobra.Command, args []string) error {
 	windows, windowsErr := parseWindows(args)
 	labels, labelsErr := parseLabels(o.labels)
 	policy, policyErr := loadPolicy(o.policy)
-	if err := errors.Join(windowsErr, labelsErr, policyErr); err != nil {
+	if err := errors.Join(windowsErr, window.Runtime{Windows: windows}.Validate(), labelsErr, policyErr); err != nil {
 		return badInput(err)
 	}
 	joined := strings.Join(args, " ")
