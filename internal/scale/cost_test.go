@@ -76,3 +76,19 @@ func TestWaitingCostsTheSameForAnyFleet(t *testing.T) {
 		assert.Equal(t, small, other)
 	}
 }
+
+// A step that went over the whole fleet would show in the bytes that it allocates.
+func TestAStepCostsTheSameForAnyFleet(t *testing.T) {
+	perOperation := func(n int) float64 {
+		m, err := orchestration.New(orchestration.Config{Store: memory.New(), Resolver: newFleet(n), Executor: doNothing})
+		require.NoError(t, err)
+		var before, after runtime.MemStats
+		runtime.ReadMemStats(&before)
+		o, err := m.Run(t.Context(), orchestration.Spec{Targets: orchestration.All()})
+		runtime.ReadMemStats(&after)
+		require.NoError(t, err)
+		require.Equal(t, n, o.Counts[orchestration.Succeeded])
+		return float64(after.TotalAlloc-before.TotalAlloc) / float64(n)
+	}
+	assert.Less(t, perOperation(2000), 1.5*perOperation(200))
+}
