@@ -161,13 +161,14 @@ func (r *rollout) review(t *task, opens, now time.Time) (issued bool, missed tim
 }
 
 // covers reports whether an announcement is still true of the first possible
-// start. An end that was absent may come into sight, or go out of it.
+// start. An end that was absent may come into sight, and a far one go out of it.
 func (a announcement) covers(start announcement) bool {
 	if a.Window == nil || start.Window == nil {
 		return a.Window == start.Window
 	}
 	was, is := a.Window.End, start.Window.End
-	return !start.Window.Begin.After(a.NotBefore) && (was.Equal(is) || was.IsZero() || is.IsZero())
+	outOfSight := is.IsZero() && !was.Before(a.NotBefore.AddDate(1, 0, -1))
+	return !start.Window.Begin.After(a.NotBefore) && (was.Equal(is) || was.IsZero() || outOfSight)
 }
 
 // openings remembers when each wave opens, for those of which that is known.
