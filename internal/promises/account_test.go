@@ -26,8 +26,8 @@ type rollout struct {
 	events []orchestration.Event
 
 	approved, excused map[string]bool // by wave
-	inserted          map[string]bool // by runtime
-	sizeInDoubt       bool            // the runtimes are no longer just those of the start
+	verified          map[string]bool // by wave: a final check has passed, or was waived
+	inserted          map[string]int  // by runtime: the attempt that its insert calls for
 	lastStart         time.Time
 	hadTimeout        bool
 	owners            map[int64]*process // by fence
@@ -46,10 +46,14 @@ type operation struct {
 	begun                    bool // it has been in progress
 	notBefore, deferredUntil time.Time
 
+	// unreachable: its first notice was rejected after it had been called off.
+	// The manager then gives its notices up, so that a bad address can be skipped.
+	unreachable bool
+
 	calls   []*call // since it last became in progress
 	notices []delivery
 
-	idleSince, misledSince time.Time
+	idleSince, misledSince, forgottenSince time.Time
 }
 
 // author is who made a commit.
@@ -66,7 +70,7 @@ func (a author) did(verbs ...string) bool {
 func newRollout(spec orchestration.Spec) *rollout {
 	return &rollout{
 		id: spec.ID, submitted: spec, latest: map[string]*operation{}, byID: map[string]*operation{},
-		approved: map[string]bool{}, excused: map[string]bool{}, inserted: map[string]bool{},
+		approved: map[string]bool{}, excused: map[string]bool{}, verified: map[string]bool{}, inserted: map[string]int{},
 		owners: map[int64]*process{}, watchers: map[*control]func(){},
 	}
 }
@@ -128,11 +132,13 @@ func (w *world) review(r *rollout, by author) {
 	if errors.Is(err, orchestration.ErrNotFound) {
 		w.require(!r.exists() || by.did("delete") && r.State.Ended() && r.UndeliveredNotices == 0,
 			"only what is finished is deleted", "%s is gone, and was %s", r.id, r.State)
-		w.tell("%s is deleted", r.id)
-		r.deleted = true
+		if r.exists() {
+			w.tell("%s is deleted", r.id)
+		}
+		r.deleted = r.order > 0
 		return
 	}
-	page, pageErr := w.reader.Operations(ctx, r.id, orchestration.Query{})
+	page, pageErr := w.skimmer.Operations(ctx, r.id, orchestration.Query{})
 	events, eventsErr := w.reader.Events(ctx, r.id, int64(len(r.events)), 0)
 	if err := errors.Join(err, pageErr, eventsErr); err != nil {
 		w.require(false, "every state can be read", "%s: %v", r.id, err)
@@ -165,6 +171,7 @@ func (w *world) review(r *rollout, by author) {
 	w.countsAgree(r, page)
 	w.eventsHaveNoGap(r, events)
 	w.statesFollowTheOperations(r, before)
+	w.nobodyIsLeftOut(r, before)
 	w.stopMeansStop(r, before, by, started)
 	w.wavesOpenInTurn(r, before)
 	for _, op := range started {
@@ -206,5 +213,6 @@ func (w *world) enter(r *rollout, seen orchestration.Operation, by author, event
 		return nil
 	}
 	op.calls, op.begun = nil, true
+	op.idleSince, op.misledSince, op.forgottenSince = time.Time{}, time.Time{}, time.Time{}
 	return op
 }

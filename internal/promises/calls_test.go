@@ -3,6 +3,7 @@ package promises
 import (
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 	"time"
 
@@ -19,6 +20,7 @@ type call struct {
 	answer answer // empty while it runs
 	cause  error  // why its context had ended by then
 	again  time.Time
+	saved  string
 }
 
 // live reports whether the call still runs, and has not been told to stop.
@@ -31,14 +33,14 @@ func (p *process) called(ctx context.Context, given orchestration.Operation) *ca
 		return nil
 	}
 	p.tell("%s: calls the executor for %s with fence %d", p.name, op.name, given.Fence)
-	c := &call{op: op, process: p, fence: given.Fence, ctx: ctx}
+	c := &call{op: op, process: p, fence: given.Fence, ctx: ctx, saved: fmt.Sprint(len(p.story))}
 	if len(op.calls) == 0 && !given.Interrupted {
 		p.neverOutsideTheWindow(r, op, p, time.Now())
 	}
 	p.neverPastTheOverrun(r, op)
 	p.noMoreThanNeeded(c, given)
 	p.oneOwner(r, c)
-	op.calls = append(op.calls, c)
+	op.calls, op.forgottenSince = append(op.calls, c), time.Time{}
 	return c
 }
 
@@ -76,6 +78,7 @@ func (w *world) noMoreThanNeeded(c *call, given orchestration.Operation) {
 	settled := last.answer.final() && (last.cause == nil || last.answer == done && !errors.Is(last.cause, orchestration.ErrTimeout))
 	if last.fence == c.fence {
 		w.require(last.answer != "", promise, "%s has two calls at once", op.name)
+		w.require(last.answer == panics || string(given.Saved) == last.saved, "written before done", "%s lost its saved state", op.name)
 		w.require(!settled, promise, "%s was called again after %s", op.name, last.answer)
 		w.require(last.answer != polls || last.cause != nil || given.TimedOut || !time.Now().Before(last.again), promise,
 			"%s was polled before %s", op.name, w.clock(last.again))

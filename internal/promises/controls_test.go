@@ -27,6 +27,9 @@ type controlKey struct{}
 // ask sends a control from some process, beside whatever else is going on.
 func (w *world) ask(r *rollout, c *control) {
 	p := pick(w.dice, append(slices.Clone(w.processes), w.client)...)
+	if w.healed {
+		p = w.client
+	}
 	shown := c.shows == nil || c.shows()
 	r.watchers[c] = func() { shown = shown || c.shows() }
 	w.busy.Go(func() {
@@ -57,9 +60,10 @@ func (w *world) submit(spec orchestration.Spec) {
 	})
 }
 
-// steer tries some control, whether or not the state allows it.
-func (w *world) steer() {
-	r := pick(w.dice, w.rollouts...)
+func (w *world) steer() { w.steerOne(pick(w.dice, w.rollouts...)) }
+
+// steerOne tries some control, whether or not the state allows it.
+func (w *world) steerOne(r *rollout) {
 	controls := []func(*rollout) *control{
 		w.resume, w.resume, w.accept, w.accept, w.approve, w.approve, w.retry, w.retry, w.retry,
 		w.pause, w.update, w.insert, w.insert, w.reschedule, w.reschedule, w.skip, w.abandon,
@@ -99,6 +103,7 @@ func (w *world) accept(r *rollout) *control {
 			for _, op := range r.latest {
 				op.forgiven = op.forgiven || cause == strategy.CauseBudget && op.State == orchestration.Failed
 			}
+			r.verified[r.Wave] = r.verified[r.Wave] || cause == strategy.CauseVerifier
 			r.excused[r.Wave] = r.excused[r.Wave] || cause == strategy.CauseUnproven
 		},
 	}
@@ -151,8 +156,13 @@ func (w *world) insert(r *rollout) *control {
 		send: func(ctx context.Context, m *orchestration.Manager) error {
 			return m.Insert(ctx, r.id, orchestration.IDs(id))
 		},
-		landed: func() { r.inserted[id], r.sizeInDoubt = true, true },
-		shows:  func() bool { return r.inserted[id] },
+		landed: func() {
+			r.inserted[id] = max(1, r.inserted[id])
+			if r.has(id, orchestration.Skipped)() {
+				r.inserted[id] = r.latest[id].Attempt + 1
+			}
+		},
+		shows: func() bool { return r.inserted[id] > 0 },
 	}
 }
 

@@ -71,6 +71,6 @@ func (w *world) await(promise string, help func(*rollout)) {
 // owesNotices reports whether some runtime's owner still expects an operation that never began.
 func (r *rollout) owesNotices() bool {
 	return slices.ContainsFunc(r.all, func(op *operation) bool {
-		return !op.begun && len(op.notices) > 0 && op.lastNotice().Type != orchestration.NoticeCanceled
+		return !op.begun && !op.unreachable && len(op.notices) > 0 && op.lastNotice().Type != orchestration.NoticeCanceled
 	})
 }

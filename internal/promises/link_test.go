@@ -1,10 +1,10 @@
 package promises
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/drydock/drydock/storage"
@@ -15,15 +15,6 @@ var errStore = errors.New("connection reset")
 // excusable reports whether an error is none, or one that the test caused.
 func excusable(err error) bool {
 	return err == nil || errors.Is(err, errStore) || errors.Is(err, context.Canceled) || errors.Is(err, context.DeadlineExceeded)
-}
-
-// concerns is all that the test knows of the stored layout: an orchestration's
-// keys hold its ID, and a lease alone changes nothing that readers see. It only
-// saves reading again what cannot have changed.
-func concerns(writes []storage.Write, id string) bool {
-	return slices.ContainsFunc(writes, func(w storage.Write) bool {
-		return strings.Contains(w.Key, id) && !strings.HasPrefix(w.Key, "lease")
-	})
 }
 
 // A link is one process's way to the store, on which things go wrong.
@@ -60,7 +51,7 @@ func (l link) reach(commit bool) (f fault, d dice) {
 	}
 	d = l.diceFor(l.name)
 	if l.freezeAfter--; l.freezeAfter == 0 {
-		l.frozenUntil = now.Add(d.seconds(10, 80))
+		l.frozenUntil = now.Add(cmp.Or(l.freezeFor, d.seconds(10, 80)))
 		l.tell("%s freezes until %s", l.name, l.clock(l.frozenUntil))
 		l.disturb(time.Until(l.frozenUntil) + 2*lease)
 	}
@@ -95,11 +86,38 @@ func (l link) Count(ctx context.Context, prefix string) (map[string]int, error) 
 	return read(l, func() (map[string]int, error) { return l.store.Count(ctx, prefix) })
 }
 
+// ambush lets something happen between a writer's reading and its commit, where
+// chance alone would seldom put it.
+func (l link) ambush(writes []storage.Write) {
+	var delay time.Duration
+	l.locked(func() {
+		i := slices.IndexFunc(l.rollouts, func(r *rollout) bool { return concerns(writes, r.id) })
+		d := l.diceFor("an ambush")
+		if i < 0 || l.dead || l.healed || l.ambushes == 0 || !d.chance(15) {
+			return
+		}
+		l.ambushes--
+		switch delay = time.Millisecond; {
+		case l.failingStore && d.chance(25):
+			l.freezeAfter = 1
+		case d.chance(20):
+			delay = d.upTo(2 * time.Second)
+		default:
+			l.steerOne(l.rollouts[i])
+		}
+	})
+	time.Sleep(delay)
+}
+
 func (l link) Commit(ctx context.Context, writes ...storage.Write) error {
 	if err := ctx.Err(); err != nil {
 		return err
 	}
+	l.ambush(writes)
 	f, d := l.reach(true)
+	if f == noFault && d.Rand != nil && d.chance(50) {
+		l.thaw() // It may have frozen with the commit still in its hands.
+	}
 	defer l.thaw()
 	by := author{process: l.process}
 	by.control, _ = ctx.Value(controlKey{}).(*control)
@@ -142,8 +160,7 @@ func (l link) land(by author, writes []storage.Write, how string) error {
 		}
 	}
 	if l.crashAfter--; l.crashAfter == 0 {
-		l.tell("%s crashes", l.name)
-		l.kill()
+		l.crash()
 	}
 	return nil
 }

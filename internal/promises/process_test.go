@@ -22,8 +22,9 @@ type process struct {
 	policyRead  bool
 	dead        bool // nothing that it still does has any effect
 	frozenUntil time.Time
-	freezeAfter int // calls to the store until it freezes, if positive
-	crashAfter  int // commits until it crashes, if positive
+	freezeAfter int           // calls to the store until it freezes, if positive
+	freezeFor   time.Duration // zero leaves it to chance
+	crashAfter  int           // commits until it crashes, if positive
 	cutOffUntil time.Time
 
 	instant time.Time
@@ -107,6 +108,13 @@ func (p *process) kill() {
 	p.stop()
 }
 
+func (p *process) crash() {
+	if !p.dead {
+		p.tell("%s crashes", p.name)
+	}
+	p.kill()
+}
+
 // restart shuts a replica down cleanly, while its successor may already be starting.
 func (w *world) restart() {
 	i := w.dice.IntN(w.replicas)
@@ -119,16 +127,12 @@ func (w *world) crash() {
 	i := w.dice.IntN(w.replicas)
 	p := w.processes[i]
 	if p.crashAfter = w.dice.IntN(4); p.crashAfter == 0 {
-		w.tell("%s crashes", p.name)
-		p.kill()
+		p.crash()
 	} else {
 		// Between two commits, or else soon.
 		w.busy.Go(func() {
 			_ = sleep(p.ctx, 2*pollInterval)
-			w.locked(func() {
-				w.tell("%s has crashed by now", p.name)
-				p.kill()
-			})
+			w.locked(p.crash)
 		})
 	}
 	w.replace(i)

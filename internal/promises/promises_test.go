@@ -57,14 +57,13 @@ func play(t *testing.T, seed uint64, s setting) (decisions map[string][]string) 
 		w.close()
 
 		decisions = w.decisions
-		story := strings.Join(w.story, "\n")
 		if w.broken != "" {
 			test, _, _ := strings.Cut(t.Name(), "/")
 			t.Fatalf("%s\n\nseed %d broke a promise: %s\nagain: DRYDOCK_SEEDS=%d go test ./internal/promises -run %s",
-				story, seed, w.broken, seed, test)
+				w.told(), seed, w.broken, seed, test)
 		}
 		if os.Getenv("DRYDOCK_SEEDS") == fmt.Sprint(seed) {
-			t.Log(story)
+			t.Log(w.told())
 		}
 	})
 	return decisions

@@ -29,6 +29,24 @@ func (w *world) statesFollowTheOperations(r *rollout, before orchestration.Orche
 	w.require(before.State == r.State || !before.State.Ended(), promise, "%s was %s, and is %s", r.id, before.State, r.State)
 }
 
+// nobodyIsLeftOut is the "at least once" of promise 4: an orchestration ends
+// only when each runtime that was targeted or inserted has had its operation.
+func (w *world) nobodyIsLeftOut(r *rollout, before orchestration.Orchestration) {
+	if before.State.Ended() || !r.State.Ended() || r.canceled() || w.fleetChanged {
+		return
+	}
+	for _, runtime := range w.fleet {
+		due, had := r.inserted[runtime.ID], 0
+		if r.Spec.Targets.Matches(runtime) {
+			due = max(1, due)
+		}
+		if op := r.latest[runtime.ID]; op != nil {
+			had = op.Attempt
+		}
+		w.require(had >= due && (due > 0 || had == 0), "nobody is left out", "%s ended with attempt %d on %s, and %d was due", r.id, had, runtime.ID, due)
+	}
+}
+
 func (w *world) eventsHaveNoGap(r *rollout, fresh []orchestration.Event) {
 	for _, e := range fresh {
 		r.events = append(r.events, e)

@@ -4,6 +4,8 @@ import (
 	"encoding/json"
 	"fmt"
 	"maps"
+	"math/rand/v2"
+	"slices"
 	"testing/synctest"
 	"time"
 
@@ -92,18 +94,36 @@ func (w *world) inventSpec() orchestration.Spec {
 
 func describe(value any) string { return string(must(json.Marshal(value))) }
 
-// unfold lets things happen until the turmoil is over.
+// unfold lets things happen until the turmoil is over, or nothing is left to disturb.
 func (w *world) unfold() {
-	w.locked(func() {
-		w.submit(w.inventSpec())
-	})
+	happenings := w.inventHappenings()
+	pause := pick(w.dice, 6*time.Second, 15*time.Second, 40*time.Second)
+	w.locked(func() { w.submit(w.inventSpec()) })
 	synctest.Wait()
 	w.locked(func() {
 		for i := range w.replicas {
 			w.processes = append(w.processes, w.boot(i, 0))
 		}
 	})
-	// Worlds differ in what goes wrong, as trouble of one kind can hide another's.
+	pacing := dice{rand.New(rand.NewPCG(w.seed, 0))}
+	for idle := 0; time.Since(w.began) < turmoil && idle < 5 && w.intact(); {
+		if d := pacing.upTo(pause); w.steady {
+			w.pass(d)
+		} else {
+			// On whole seconds things coincide with windows, polls and each other.
+			w.pass(pick(pacing, 0, d, time.Until(time.Now().Add(d).Truncate(time.Second))))
+		}
+		w.locked(func() {
+			if !slices.ContainsFunc(w.rollouts, func(r *rollout) bool { return !r.State.Ended() }) {
+				idle++
+			}
+			pick(pacing, happenings...)()
+		})
+	}
+}
+
+// inventHappenings makes worlds differ in what goes wrong, as trouble of one kind can hide another's.
+func (w *world) inventHappenings() []func() {
 	happenings := []func(){w.steer, w.steer, w.steer}
 	for _, h := range []func(){w.submitAnother, w.submitAnother, w.changePolicy, w.changeFleet, w.breakService, w.restart, w.crash} {
 		if w.dice.chance(55) && !w.steady {
@@ -111,18 +131,9 @@ func (w *world) unfold() {
 		}
 	}
 	if w.failingStore {
-		happenings = append(happenings, pick(w.dice, w.freeze, w.cutOff), pick(w.dice, w.freeze, w.outage))
+		happenings = append(happenings, w.steer, func() { pick(w.dice, w.freeze, w.freeze, w.freeze, w.cutOff, w.outage)() })
 	}
-	pause := pick(w.dice, 6*time.Second, 15*time.Second, 40*time.Second)
-	for time.Since(w.began) < turmoil && w.intact() {
-		if w.steady {
-			w.pass(w.dice.upTo(pause))
-		} else {
-			// On whole seconds things coincide with windows, polls and each other.
-			w.pass(pick(w.dice, 0, w.dice.upTo(pause), w.dice.upTo(pause).Truncate(time.Second)))
-		}
-		w.locked(pick(w.dice, happenings...))
-	}
+	return happenings
 }
 
 // pass lets time go by, and looks at who is waiting meanwhile.
@@ -144,9 +155,7 @@ func (w *world) submitAnother() {
 
 func (w *world) changeFleet() {
 	w.disturb(2 * resolveInterval)
-	for _, r := range w.rollouts {
-		r.sizeInDoubt = true
-	}
+	w.fleetChanged = true
 	switch r := &w.fleet[w.dice.IntN(len(w.fleet))]; w.dice.IntN(6) {
 	case 0:
 		w.tell("the resolver lists nothing for a while")

@@ -120,6 +120,7 @@ func (w *world) wavesOpenInTurn(r *rollout, before orchestration.Orchestration) 
 		}
 		w.require(unfinished == 0 && (successes > 0 || r.excused[wave.Name]), promise,
 			"%s left %s with %d successes and %d unfinished", r.id, wave.Name, successes, unfinished)
+		w.require(r.verified[wave.Name], promise, "%s left %s with no final check", r.id, wave.Name)
 		w.require(time.Since(passed) >= wave.Soak, promise, "%s left %s, which passed at %s, before its soak was over", r.id, wave.Name, w.clock(passed))
 	}
 }

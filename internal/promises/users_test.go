@@ -102,11 +102,17 @@ func (p *process) fetchPolicy(context.Context) (*window.Policy, error) {
 	return p.calendar.current().policy, nil
 }
 
-func (p *process) Verify(ctx context.Context, _ orchestration.Soak) error {
+func (p *process) Verify(ctx context.Context, soak orchestration.Soak) error {
 	defer p.dawdle(ctx, verifier)
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	return p.misbehave(verifier)
+	if err := p.misbehave(verifier); err != nil {
+		return err
+	}
+	if soak.Final {
+		p.rollout(soak.Orchestration.ID).verified[soak.Wave] = true
+	}
+	return nil
 }
 
 func (p *process) Notify(ctx context.Context, notices []orchestration.Notice) error {
@@ -122,6 +128,9 @@ func (p *process) Notify(ctx context.Context, notices []orchestration.Notice) er
 			rejected[n.ID] = "no such mailbox"
 			p.tell("%s: the notifier rejects %s/%s: %s", p.name, n.Orchestration, id, n.Type)
 			p.setBack()
+			if op := p.rollout(n.Orchestration).byID[n.Operation]; op != nil && op.State.Ended() && n.Type == orchestration.NoticeScheduled {
+				op.unreachable = true
+			}
 		} else {
 			p.noticesArriveInOrder(n)
 		}
@@ -193,5 +202,6 @@ func (p *process) execute(ctx context.Context, given orchestration.Operation) (r
 	case interrupted:
 		err = ctx.Err()
 	}
+	result.Saved = []byte(c.saved)
 	return result, err
 }

@@ -15,9 +15,20 @@ const patience = 5 * pollInterval
 
 func (w *world) inspectWaits() {
 	for _, r := range w.rollouts {
+		for _, op := range r.in(orchestration.InProgress) {
+			w.nothingInProgressIsForgotten(r, op)
+		}
 		pending := r.in(orchestration.Pending)
 		if !r.exists() || len(pending) == 0 {
 			continue
+		}
+		if time.Now().Before(w.calmFrom) {
+			for _, op := range pending {
+				op.idleSince, op.misledSince = time.Time{}, time.Time{}
+			}
+			if w.diceFor("a look").chance(80) {
+				continue // Little is promised in troubled times, and a view is dear.
+			}
 		}
 		view, err := w.reader.View(context.Background(), r.id)
 		if err != nil {
@@ -42,13 +53,27 @@ func (w *world) everyWaitHasAReason(view *orchestration.View, op *operation, rea
 }
 
 func (w *world) noSlotIsIdle(r *rollout, op *operation, reasons []strategy.Code) {
-	// What was interrupted may be resumed alone.
-	alone := slices.ContainsFunc(r.in(orchestration.InProgress), func(op *operation) bool { return op.Interrupted })
 	if r.lastStart.After(op.idleSince) {
 		op.idleSince = time.Time{}
 	}
-	w.require(!w.lasts(&op.idleSince, len(reasons) == 0 && !alone), "no slot is idle",
+	w.require(!w.lasts(&op.idleSince, len(reasons) == 0 && !r.resumesAlone()), "no slot is idle",
 		"%s could have started since %s; the orchestration waits for %+v", op.name, w.clock(op.idleSince), r.Waiting)
+}
+
+// nothingInProgressIsForgotten wants a call that is running within its timeout, or a poll that is not yet due.
+func (w *world) nothingInProgressIsForgotten(r *rollout, op *operation) {
+	forgotten := !r.resumesAlone()
+	if n := len(op.calls); n > 0 {
+		last := op.calls[n-1]
+		overdue := r.Spec.Timeout > 0 && time.Since(op.StartedAt) > r.Spec.Timeout+grace
+		forgotten = forgotten && (last.answer != "" && time.Now().After(last.again) || last.live() && overdue)
+	}
+	w.require(!w.lasts(&op.forgottenSince, forgotten), "nothing in progress is forgotten", "%s has been due since %s", op.name, w.clock(op.forgottenSince))
+}
+
+// resumesAlone reports whether an interrupted operation may be holding all others back.
+func (r *rollout) resumesAlone() bool {
+	return slices.ContainsFunc(r.in(orchestration.InProgress), func(op *operation) bool { return op.Interrupted })
 }
 
 // lasts reports whether something has been wrong for longer than it takes to notice.
@@ -73,7 +98,7 @@ func (w *world) reasons(r *rollout, op *operation) (codes []strategy.Code) {
 	}
 	// Where the test cannot know what a percentage is of, it takes the least.
 	full := func(running int, limit strategy.Amount, total int) bool {
-		if r.sizeInDoubt {
+		if w.fleetChanged || len(r.inserted) > 0 {
 			total = 0
 		}
 		return running >= max(1, share(limit, total))
@@ -90,7 +115,7 @@ func (w *world) reasons(r *rollout, op *operation) (codes []strategy.Code) {
 	}
 
 	current := w.fleet[slices.IndexFunc(w.fleet, func(rt orchestration.Runtime) bool { return rt.ID == op.Runtime.ID })]
-	add(strategy.WaitUnlisted, w.unlisted[current.ID] || !r.Spec.Targets.Matches(current) && !r.inserted[current.ID])
+	add(strategy.WaitUnlisted, w.unlisted[current.ID] || !r.Spec.Targets.Matches(current) && r.inserted[current.ID] == 0)
 
 	closed := !w.open(policy, op, r.Spec, now)
 	add(strategy.WaitWindow, closed)

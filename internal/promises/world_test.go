@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"hash/fnv"
 	"math/rand/v2"
+	"strings"
 	"sync"
 	"time"
 
@@ -38,12 +39,13 @@ type setting struct {
 // A world is everything around the managers, and the test's account of them.
 type world struct {
 	setting
-	seed   uint64
-	dice   dice // only for the goroutine that tells the story
-	began  time.Time
-	store  storage.Store          // never fails
-	reader *orchestration.Manager // on that store
-	busy   sync.WaitGroup
+	seed    uint64
+	dice    dice // for the story, under mu
+	began   time.Time
+	store   storage.Store          // never fails
+	reader  *orchestration.Manager // on that store
+	skimmer *orchestration.Manager // on the same, for after each commit
+	busy    sync.WaitGroup
 
 	// mu is held across each commit and the checks that follow it, and never
 	// while time passes.
@@ -56,14 +58,16 @@ type world struct {
 	client    *process
 	born      int
 
-	spells      map[service]time.Time // until when each fails
-	faultRate   int                   // of calls to the store, in a hundred
-	mischief    int                   // of executors' answers, in a hundred
-	healed      bool
-	troubleFrom time.Time
-	calmFrom    time.Time // when the managers have had time to get over the last trouble
-	throws      map[string]uint64
-	commits     int
+	spells       map[service]time.Time // until when each fails
+	faultRate    int                   // of calls to the store, in a hundred
+	mischief     int                   // of executors' answers, in a hundred
+	ambushes     int                   // that are left
+	fleetChanged bool
+	healed       bool
+	troubleFrom  time.Time
+	calmFrom     time.Time // when the managers have had time to get over the last trouble
+	throws       map[string]uint64
+	commits      int
 
 	story     []string
 	decisions map[string][]string
@@ -78,7 +82,11 @@ func newWorld(seed uint64, s setting) *world {
 	}
 	w.dice = w.diceFor(fmt.Sprint("story", s.replicas))
 	w.reader = must(orchestration.New(orchestration.Config{Store: w.store}))
+	w.skimmer = must(orchestration.New(orchestration.Config{Store: withoutPolicies{w.store}}))
 	w.mischief = pick(w.dice, 10, 40, 70)
+	if !s.steady {
+		w.ambushes = pick(w.dice, 0, 10, 30)
+	}
 	if s.failingStore {
 		w.faultRate = pick(w.dice, 0, 3, 10, 25)
 	}
@@ -114,6 +122,8 @@ func (w *world) tell(format string, args ...any) {
 		w.story = append(w.story, w.clock(time.Now())+"  "+fmt.Sprintf(format, args...))
 	}
 }
+
+func (w *world) told() string { return strings.Join(w.story, "\n") }
 
 func (w *world) require(kept bool, promise, format string, args ...any) {
 	if !kept && w.broken == "" {
