@@ -19,6 +19,9 @@ const (
 type chore struct {
 	name    string        // begins the problem's sentence
 	timeout time.Duration // zero is none
+	// acts marks work that others see. Like an executor's, it is done only while
+	// the lease can be relied on, or it could come after a new owner's.
+	acts bool
 
 	busy     bool
 	set, at  time.Time // when it was last scheduled, and for when; zero is at once
@@ -40,6 +43,9 @@ func (c *chore) wake() time.Time {
 // due reports whether to begin a chore for which there is a use. It also is
 // when the clock has jumped back.
 func (d *driver) due(c *chore, now time.Time) bool {
+	if c.acts && !d.lease.valid() {
+		return false // A new term rings the bell.
+	}
 	c.wanted = true
 	return !c.busy && !d.stopping && (!c.at.After(d.horizon(now)) || now.Before(c.set))
 }
@@ -60,8 +66,15 @@ var errNoReturn = errors.New("it ended its goroutine without returning")
 func (d *driver) begin(c *chore, work func(context.Context) (then func(now time.Time), err error)) {
 	c.busy = true
 	mail, errands, timeout := d.mail, d.errands, c.timeout
+	term := context.Background()
+	if c.acts {
+		term = d.lease.term()
+	}
 	mail.expect()
 	go func() {
+		errands, stop := context.WithCancel(errands)
+		defer stop()
+		defer context.AfterFunc(term, stop)()
 		ctx := errands
 		if timeout > 0 {
 			var cancel context.CancelFunc
