@@ -4,6 +4,7 @@ import (
 	"encoding/csv"
 	"encoding/json"
 	"errors"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -98,6 +99,8 @@ func FuzzFleet(f *testing.F) {
 func FuzzCells(f *testing.F) {
 	f.Add(`a, "b"`, "c;\n\td", uint8(0))
 	f.Add("", `"`, uint8(2))
+	f.Add(`="007"`, `="a"&"b"`, uint8(1))
+	textFormula := regexp.MustCompile(`^="([^"]*)"$`)
 	f.Fuzz(func(t *testing.T, left, right string, separator uint8) {
 		isPlain := func(r rune) bool { return r >= ' ' && r <= '~' || r == '\n' || r == '\t' }
 		if strings.TrimFunc(left+right, isPlain) != "" || len(left+right) > 1000 {
@@ -111,7 +114,10 @@ func FuzzCells(f *testing.F) {
 		fleet, err := config.ReadFleet("fleet.csv", strings.NewReader(text.String()))
 		require.NoError(t, err)
 		require.Len(t, fleet, 2)
-		left, right = strings.TrimSpace(left), strings.TrimSpace(right)
+		value := func(cell string) string {
+			return strings.TrimSpace(textFormula.ReplaceAllString(strings.TrimSpace(cell), "$1"))
+		}
+		left, right = value(left), value(right)
 		require.Equal(t, []string{left, right, right, left},
 			[]string{fleet[0].Labels["left"], fleet[0].Labels["right"], fleet[1].Labels["left"], fleet[1].Labels["right"]})
 	})
