@@ -233,3 +233,34 @@ func TestARetryIsCheckedAgainWhenDueEvenIfTheLaterOneIsDeleted(t *testing.T) {
 		assert.Len(t, w.callsOn("a"), 3)
 	})
 }
+
+func TestARetryWaitsForItsRuntimeToBeResolvedAgain(t *testing.T) {
+	scenario(t, "a", func(t *testing.T, w *world) {
+		w.script("a", fails)
+		o, _ := w.launch(orch.Spec{})
+		o.end()
+		w.failResolver(errBroken)
+		o.retry(orch.RetryRequest{})
+		w.until("00:06")
+		assert.Contains(t, o.explain("a").Message, "it broke")
+
+		w.open("00:20-01:00", "a")
+		w.failResolver(nil)
+		assert.Equal(t, "succeeded 00:25", o.end())
+	})
+}
+
+func TestAnInsertOutlastsItsOwnerAndTheResolversErrors(t *testing.T) {
+	scenario(t, "a b", func(t *testing.T, w *world) {
+		o, r := w.launch(orch.Spec{Targets: orch.IDs("a")})
+		r.crash()
+		w.ok(o.insert("b"))
+		w.failResolver(errBroken)
+		w.start()
+		w.until("00:08")
+		assert.Equal(t, orch.InProgress, o.state())
+		w.failResolver(nil)
+		o.end()
+		assert.Equal(t, "a succeeded, b succeeded", o.states())
+	})
+}

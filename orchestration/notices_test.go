@@ -64,7 +64,7 @@ func TestAMissedWindowIsCorrectedOnceAndNotWhilePaused(t *testing.T) {
 	})
 }
 
-func TestOnlyAnEarlierTimeNeedsANewNoticePeriod(t *testing.T) {
+func TestAMovedWindowKeepsThePromiseAndAddsNoNoticePeriod(t *testing.T) {
 	for moved, start := range map[string]string{"00:32-01:00": "00:32", "00:16-01:00": "00:30", "00:16-00:29": "Tue 00:16"} {
 		t.Run(moved, func(t *testing.T) {
 			scenario(t, "a", func(t *testing.T, w *world) {
@@ -140,5 +140,28 @@ func TestARuntimesNoticesStayInOrderThroughAnOutage(t *testing.T) {
 		w.answerNotices(nil)
 		w.until("00:03")
 		assert.Equal(t, "scheduled, rescheduled, canceled, scheduled", listOf(w.noticesTo("a"), func(d delivery) string { return string(d.Type) }))
+	})
+}
+
+func TestARetryIsAnnouncedAfresh(t *testing.T) {
+	scenario(t, "a", func(t *testing.T, w *world) {
+		w.script("a", fails)
+		o, _ := w.launch(orch.Spec{Notice: 10 * time.Minute})
+		o.end()
+		o.retry(orch.RetryRequest{})
+		assert.Equal(t, "succeeded 00:30", o.end())
+		require.Equal(t, "00:00 scheduled for 00:10, 00:15 scheduled for 00:25", w.told("a"))
+		assert.NotEqual(t, w.noticesTo("a")[0].ID, w.noticesTo("a")[1].ID)
+	})
+}
+
+func TestAWindowThatMovesEarlierNeedsANewNoticePeriod(t *testing.T) {
+	scenario(t, "a", func(t *testing.T, w *world) {
+		w.publish(`{"default": "Sat"}`)
+		o, _ := w.launch(orch.Spec{Notice: 10 * time.Minute})
+		w.until("00:15")
+		w.publish(`{"default": "always"}`)
+		assert.Equal(t, "succeeded 00:30", o.end())
+		assert.Equal(t, "00:00 scheduled for Sat 00:00, 00:15 rescheduled for 00:25", w.told("a"))
 	})
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	orch "github.com/drydock/drydock/orchestration"
+	"github.com/drydock/drydock/strategy"
 	"github.com/drydock/drydock/window"
 )
 
@@ -99,5 +100,16 @@ func TestAWindowThatClosesDuringTheCommitStartsNothing(t *testing.T) {
 		w.until("00:03")
 		assert.Empty(t, w.ran())
 		assert.Equal(t, "a pending", o.states())
+	})
+}
+
+func TestLimitsAndSpacingHoldAcrossARestart(t *testing.T) {
+	scenario(t, "", func(t *testing.T, w *world) {
+		w.label("rack", "1", "a", "b")
+		w.label("rack", "2", "c")
+		o, r := w.launch(orch.Spec{Parallel: count(3), Limits: map[string]strategy.Amount{"rack": percent(50)}, Spacing: 2 * time.Minute})
+		r.restart()
+		o.end()
+		assert.Equal(t, "a 00:00, a 00:00, c 00:02, b 00:05", w.ran())
 	})
 }

@@ -1,6 +1,7 @@
 package orchestration_test
 
 import (
+	"slices"
 	"testing"
 	"time"
 
@@ -63,5 +64,25 @@ func TestEventsHaveNoGapAndResumeFromAnyCursor(t *testing.T) {
 			w.ok(err)
 			assert.Equal(t, followed[i:min(i+2, len(followed))], page)
 		}
+	})
+}
+
+func TestAViewStaysAsItWasRead(t *testing.T) {
+	scenario(t, "a b", func(t *testing.T, w *world) {
+		o := w.submit(orch.Spec{})
+		_, err := w.client.Explain(w.ctx, o.id, "a")
+		require.ErrorIs(t, err, orch.ErrNotFound)
+		require.ErrorContains(t, err, "No manager")
+
+		w.start()
+		view, err := w.client.View(w.ctx, o.id)
+		w.ok(err)
+		summary, operations := o.get(), o.operations()
+		o.end()
+		assert.Equal(t, monday, view.Time())
+		assert.Equal(t, summary, view.Orchestration())
+		assert.Equal(t, operations, slices.Collect(view.Operations()))
+		_, err = view.Explain("nope")
+		require.ErrorIs(t, err, orch.ErrNotFound)
 	})
 }

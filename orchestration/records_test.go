@@ -6,7 +6,6 @@ import (
 	"slices"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -39,8 +38,6 @@ func TestAnUnreadableRecordStopsOnlyItsOrchestrationAndIsLeftAlone(t *testing.T)
 		t.Run(name, func(t *testing.T) {
 			scenario(t, "a b", func(t *testing.T, w *world) {
 				w.publish(`{"default": "always"}`)
-				w.script("a", succeeds)
-				w.config.Grace = time.Second
 				for i := 0; ; i++ {
 					id := fmt.Sprintf("victim%02d", i)
 					o, r := w.launch(orch.Spec{ID: id, Targets: orch.IDs("a"), Start: at("Sun 00:00")})
@@ -75,7 +72,7 @@ func TestAnUnreadableRecordStopsOnlyItsOrchestrationAndIsLeftAlone(t *testing.T)
 func TestCreationAndDeletionGoOnAfterACrashBetweenAnyTwoCommits(t *testing.T) {
 	const size = 2100
 	spec := orch.Spec{ID: "large", Start: at("Sun 00:00"), Waves: []orch.Wave{{Name: "half", Size: percent(50)}}}
-	for commits := 1; commits <= 6; commits++ {
+	for commits := 1; commits <= 7; commits++ {
 		t.Run(fmt.Sprint("after ", commits), func(t *testing.T) {
 			scenario(t, "", func(t *testing.T, w *world) {
 				for id := range strings.FieldsSeq(numbered(size)) {

@@ -11,6 +11,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	orch "github.com/drydock/drydock/orchestration"
+	"github.com/drydock/drydock/storage"
+	"github.com/drydock/drydock/strategy"
 	"github.com/drydock/drydock/window/windowtest"
 )
 
@@ -87,5 +89,43 @@ func TestObserversHearOfStartsEndsAndOutagesAndMayPanic(t *testing.T) {
 		assert.Equal(t, "succeeded 00:05", o.end())
 		assert.Positive(t, outages.Load())
 		w.locked(func() { assert.Equal(t, []string{"in progress", "succeeded"}, heard) })
+	})
+}
+
+// A forgetful connection loses the answer to every other commit that it makes.
+type forgetful struct {
+	*connection
+	commits atomic.Int32
+}
+
+func (f *forgetful) Commit(ctx context.Context, writes ...storage.Write) error {
+	if err := f.connection.Commit(ctx, writes...); err != nil || f.commits.Add(1)%2 == 0 {
+		return err
+	}
+	return errNoDatabase
+}
+
+func TestACommitWhoseAnswerIsLostIsNeitherLostNorRepeated(t *testing.T) {
+	scenario(t, "a b", func(t *testing.T, w *world) {
+		w.config.Store = &forgetful{connection: &connection{w: w}}
+		o, err := w.newManager(w.config).Run(w.ctx, complete(orch.Spec{}))
+		w.ok(err)
+		assert.Equal(t, map[orch.State]int{orch.Succeeded: 2}, o.Counts)
+		assert.Equal(t, "a 00:00, b 00:05", w.ran())
+		assert.Len(t, submitted{w, o.ID}.events(orch.OperationEvent), 4)
+	})
+}
+
+func TestALockOutlivesItsOwner(t *testing.T) {
+	scenario(t, "a", func(t *testing.T, w *world) {
+		w.script("a", answers(orch.Poll(time.Minute)))
+		w.config.Kinds = map[string]orch.Kind{"orphan": {Executor: w}}
+		_, r := w.launch(orch.Spec{ID: "orphan", Kind: "orphan"})
+		r.crash()
+		w.config.Kinds = nil
+		o, _ := w.launch(orch.Spec{})
+		w.until("00:10")
+		assert.Equal(t, strategy.WaitLocked, o.explain("a").Code)
+		assert.Len(t, w.callsOn("a"), 1)
 	})
 }

@@ -124,3 +124,15 @@ func TestTheVerifier(t *testing.T) {
 		})
 	})
 }
+
+func TestAManagerWithNoVerifierDoesNotWaveTheCheckThrough(t *testing.T) {
+	scenario(t, "a b", func(t *testing.T, w *world) {
+		w.config.Verifier = orch.VerifierFunc(func(context.Context, orch.Soak) error { return nil })
+		o, r := w.launch(orch.Spec{Waves: canary(time.Minute)})
+		w.config.Verifier = nil
+		r.restart()
+		w.until("00:15")
+		assert.Equal(t, strategy.WaitSoak, o.explain("b").Code)
+		assert.Contains(t, o.explain("b").Message, "has none")
+	})
+}
