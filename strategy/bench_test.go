@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"runtime"
+	"slices"
 	"strconv"
 	"sync/atomic"
 	"testing"
@@ -109,6 +110,36 @@ func sizes(b *testing.B, rollout func(n int) (strategy.Config, []strategy.Item),
 	}
 }
 
+// tenfold runs a rollout of n items and one of a tenth of that by turns, so that
+// whatever else the machine does weighs on both. A turn is as many items at each
+// size. It reports the median costs, and the median of the turns' ratios.
+func tenfold(b *testing.B, rollout func(n int) (strategy.Config, []strategy.Item), n int) {
+	timer := func(size int) func() float64 {
+		config, items := rollout(size)
+		return func() float64 {
+			began := time.Now()
+			for range n / size {
+				drive(b, config, items)
+			}
+			return float64(time.Since(began)) / float64(n)
+		}
+	}
+	timeSmall, timeLarge := timer(n/10), timer(n)
+	var small, large, ratios []float64
+	for b.Loop() {
+		s, l := timeSmall(), timeLarge()
+		small, large, ratios = append(small, s), append(large, l), append(ratios, l/s)
+	}
+	b.ReportMetric(median(small), "ns/item-small")
+	b.ReportMetric(median(large), "ns/item-large")
+	b.ReportMetric(median(ratios), "large/small")
+}
+
+func median(values []float64) float64 {
+	slices.Sort(values)
+	return values[len(values)/2]
+}
+
 // At 100,000 items there are 2,500 racks and 1,000 windows. The smaller fleet has
 // a tenth of each, or else as many.
 func BenchmarkLimitsAndWindows(b *testing.B) {
@@ -120,10 +151,10 @@ func BenchmarkLimitsAndWindows(b *testing.B) {
 		})
 	}
 	b.Run("scaled", func(b *testing.B) {
-		sizes(b, func(n int) (strategy.Config, []strategy.Item) { return rollout(n, n) }, 10_000, 100_000)
+		tenfold(b, func(n int) (strategy.Config, []strategy.Item) { return rollout(n, n) }, 100_000)
 	})
 	b.Run("same", func(b *testing.B) {
-		sizes(b, func(n int) (strategy.Config, []strategy.Item) { return rollout(n, 100_000) }, 10_000, 100_000)
+		tenfold(b, func(n int) (strategy.Config, []strategy.Item) { return rollout(n, 100_000) }, 100_000)
 	})
 }
 
