@@ -96,36 +96,35 @@ func sooner(a, b time.Time) time.Time {
 	return a
 }
 
-// entry is what is kept of an Item.
+// entry is what is kept of an Item. It fills two cache lines exactly, which
+// matters as a large fleet spends much of its time waiting for memory.
 type entry struct {
 	node[entry] // holds its ID and estimate; in a tree only while it is pending
 	lane        *lane
-	buckets     *gate  // one of each limit
-	hold        *Hold  // nil for none
-	hash        uint32 // of its ID, in the roster
-	serial      int32  // its place in the roster
-	round       int32
+	buckets     *gate // one of each limit
+	hold        *Hold // nil for none
+	serial      int32 // its place in the roster
 	wave        int16
 	phase       phase
 	inserted    bool
 }
 
-// phase is a State in one byte, with one more for the time between Next and
-// Started, in which an item is pending but has a slot reserved.
+// phase is a State in one byte, with two kinds each of Pending and Failed.
 type phase uint8
 
 const (
-	pending phase = iota
-	proposed
+	pending  phase = iota
+	proposed       // pending with a slot reserved, between Next and Started
 	inProgress
 	succeeded
 	failed
+	forgiven // failed in an earlier round
 	skipped
 	canceled
 	phases
 )
 
-var states = [phases]State{Pending, Pending, InProgress, Succeeded, Failed, Skipped, Canceled}
+var states = [phases]State{Pending, Pending, InProgress, Succeeded, Failed, Failed, Skipped, Canceled}
 
 func phaseOf(s State) (phase, bool) {
 	for p, state := range states {

@@ -15,14 +15,19 @@ type limit struct {
 }
 
 // bucket is the items that share one value of a limited label.
+//
+// With thousands of buckets, most are out of the cache when an item comes to
+// them. So all that every item needs, up to own.rest, is in the first 64 bytes.
 type bucket struct {
-	node[bucket] // under the key of its first gate, if it has any
-	limit        *limit
-	value        string
-	targeted     int
-	busy         int
+	limit    *limit
+	value    string
+	targeted int
+	busy     int
+	awaited  bool // gates is not empty
+	own      gate // the gate of this bucket alone
+
 	gates        tree[gate] // those that last found this bucket full
-	own          gate       // the gate of this bucket alone
+	node[bucket]            // under the key of its first gate, if it has any
 }
 
 func (b *bucket) room() int  { return b.limit.amount.room(b.targeted) }
@@ -33,11 +38,11 @@ func (b *bucket) full() bool { return b.busy >= b.room() }
 // gate of both, so that it is one gate that moves between them and not each item.
 // The nil gate is the empty set.
 type gate struct {
-	node[gate] // under the key of its first lane, if it has any
 	bucket     *bucket
 	rest       *gate
 	awaits     *bucket // whose gates it is among
 	lanes      tree[lane]
+	node[gate] // under the key of its first lane, if it has any
 }
 
 // fullBucket returns a bucket of g that has no room, or nil.
@@ -117,7 +122,9 @@ func (l *limiter) count(g *gate, targeted, busy int) {
 	for ; g != nil; g = g.rest {
 		g.bucket.targeted += targeted
 		g.bucket.busy += busy
-		l.fileBucket(g.bucket)
+		if g.bucket.awaited {
+			l.fileBucket(g.bucket)
+		}
 	}
 }
 
@@ -138,6 +145,7 @@ func (l *limiter) fileGate(g *gate, b *bucket) {
 
 func (l *limiter) fileBucket(b *bucket) {
 	first := b.gates.first()
+	b.awaited = first != nil
 	if first == nil {
 		b.leave()
 		return

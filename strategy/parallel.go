@@ -63,11 +63,10 @@ type Parallel struct {
 	starts    []Start
 
 	// Waves sets these. Without it there is one stage, which is open.
-	stages   []stage
-	opened   int // how many stages are open
-	waved    bool
-	round    int
-	failures int // in that round
+	stages []stage
+	opened int // how many stages are open
+	waved  bool
+	round  int // of the failure budget
 }
 
 // stage is the items of one wave.
@@ -266,7 +265,10 @@ func (p *Parallel) check(item *Item) (phase, error) {
 
 // adopt fills an entry that has its lane, but is neither placed nor counted.
 func (p *Parallel) adopt(e *entry, item *Item, phase phase) {
-	e.need, e.inserted, e.round, e.phase = item.need(p.pace), item.Inserted, int32(item.Round), phase
+	if phase == failed && item.Round != p.round {
+		phase = forgiven
+	}
+	e.need, e.inserted, e.phase = item.need(p.pace), item.Inserted, phase
 	if p.waved {
 		e.wave = int16(item.Wave)
 	}
@@ -284,9 +286,6 @@ func (p *Parallel) adopt(e *entry, item *Item, phase phase) {
 func (p *Parallel) count(e *entry, n int) {
 	p.all.add(e, n)
 	p.stages[e.wave].add(e, n)
-	if e.phase == failed && int(e.round) == p.round {
-		p.failures += n
-	}
 	var targeted, busy int
 	if !e.inserted {
 		targeted = n
@@ -297,7 +296,7 @@ func (p *Parallel) count(e *entry, n int) {
 	p.queue.count(e.buckets, targeted, busy)
 }
 
-// move changes only the phase of an entry, and neither from nor to failed.
+// move changes only the phase of an entry.
 func (p *Parallel) move(e *entry, to phase) {
 	from, stage := e.phase, &p.stages[e.wave]
 	e.phase = to

@@ -5,7 +5,8 @@ import (
 	"iter"
 )
 
-const chunkSize = 64
+// A chunk of this size gets pages of its own, so entries begin on cache lines.
+const chunkSize = 256
 
 // roster owns the entries, and finds them by ID. A Go map would do, but was a
 // third of the cost of an item: this table holds no pointers for the collector to
@@ -63,15 +64,16 @@ func (r *roster) add(id string) *entry {
 	}
 	r.table[i] = slot{hash, serial}
 	e := r.at(serial)
-	e.owner, e.id, e.hash, e.serial = e, id, hash, serial
+	// The hash is as random as a weight has to be, and remove finds it there.
+	e.owner, e.id, e.weight, e.serial = e, id, hash, serial
 	return e
 }
 
 // remove lets e be used again.
 func (r *roster) remove(e *entry) {
 	mask := len(r.table) - 1
-	hole := int(e.hash) & mask
-	for r.table[hole] != (slot{e.hash, e.serial}) {
+	hole := int(e.weight) & mask
+	for r.table[hole] != (slot{e.weight, e.serial}) {
 		hole = (hole + 1) & mask
 	}
 	for i := (hole + 1) & mask; r.table[i].hash != 0; i = (i + 1) & mask {

@@ -139,7 +139,7 @@ func (w *Waves) passes() bool {
 	case t.unfinished() > 0:
 		return false
 	}
-	return w.checkpoint.UnprovenAccepted || t.in[succeeded]+t.in[failed] > 0 && !w.laterWork()
+	return w.checkpoint.UnprovenAccepted || t.in[succeeded]+t.in[failed]+t.in[forgiven] > 0 && !w.laterWork()
 }
 
 // proven reports whether the current wave has the successes that it needs.
@@ -159,8 +159,8 @@ func (w *Waves) quorum() int {
 
 func (w *Waves) halt() Halt {
 	all, budget := &w.core.all, w.config.MaxFailures
-	if allowed := budget.of(all.targeted); !budget.IsZero() && w.core.failures > allowed && all.waiting() > 0 {
-		return Halt{CauseBudget, budgetClause(w.core.failures, share(allowed, budget, all.targeted), w.checkpoint.Round)}
+	if allowed := budget.of(all.targeted); !budget.IsZero() && all.in[failed] > allowed && all.waiting() > 0 {
+		return Halt{CauseBudget, budgetClause(all.in[failed], share(allowed, budget, all.targeted), w.checkpoint.Round)}
 	}
 	if w.checkpoint.Objection != "" {
 		return Halt{CauseVerifier, fmt.Sprintf("the check of wave %q failed: %s", w.name(), w.checkpoint.Objection)}
