@@ -33,6 +33,7 @@ type batch struct {
 	version storage.Version // of the progress record
 	doubted bool            // it was sent with no clear answer, so it may land at any time
 	fence   writeSet        // the commit that rules that out
+	bid     bool            // it is for another's lease, so a fence would depose the owner
 }
 
 // save is a task as the batch writes it.
@@ -255,7 +256,7 @@ func (d *driver) trace(ctx context.Context, b *batch) (landed bool, err error) {
 			return false, nil
 		case record.Version != d.progressVersion:
 			return false, errDeposed
-		case !b.doubted:
+		case !b.doubted || b.bid:
 			return false, nil
 		}
 		// The conflict may pass, as a lock does, and let the earlier self land after all.

@@ -35,7 +35,7 @@ type driver struct {
 // memory is kept for as long as nobody else has driven.
 type memory struct {
 	*rollout
-	token    string // names this driver in the lease
+	token    string // names this driver in the lease, once it has won that
 	hasTasks bool
 	kind     Kind
 	mail     *mailbox

@@ -131,15 +131,16 @@ func (d *driver) acquire(ctx context.Context) (*lease, error) {
 		return nil, errOwned
 	}
 
-	b := d.newBatch(d.m.now())
-	if !ours {
-		d.token = randomName()
+	b, token := d.newBatch(d.m.now()), d.token
+	if b.bid = !ours; b.bid {
+		token = randomName()
 		b.progress.Fence++
 	}
-	l := &lease{store: d.m.store, id: d.id, record: leaseRecord{Kind: held.Kind, Owner: d.token, Duration: d.m.config.Lease}}
+	l := &lease{store: d.m.store, id: d.id, record: leaseRecord{Kind: held.Kind, Owner: token, Duration: d.m.config.Lease}}
 	var won bool
 	l.version = b.put(key, record.Version, "", &l.record)
 	b.then = append(b.then, func() {
+		d.token = token
 		if won, l.renewed = true, b.prepared; !ours && held.Owner != "" {
 			d.log.Info("Took the orchestration over, as its lease had run out")
 			d.note(WarningEvent, "its owner stopped answering, and another took over", b.now)
