@@ -8,6 +8,8 @@ import (
 	"time"
 
 	"github.com/stretchr/testify/require"
+
+	"github.com/drydock/drydock/internal/leak"
 )
 
 // asProgram makes the test binary the drydock command, for tests of real processes.
@@ -21,7 +23,7 @@ func TestMain(m *testing.M) {
 	os.Unsetenv("DRYDOCK_STORE")
 	os.Unsetenv("DRYDOCK_TOKEN")
 	time.Local = time.UTC
-	os.Exit(m.Run())
+	leak.Check(m)
 }
 
 func program(t testing.TB, args ...string) *exec.Cmd {

@@ -4,6 +4,7 @@ package leak
 import (
 	"fmt"
 	"os"
+	"regexp"
 	"runtime"
 	"strings"
 	"testing"
@@ -27,11 +28,15 @@ func Check(m *testing.M) {
 	os.Exit(code)
 }
 
-// running returns the stacks of all goroutines but the caller's and those that last for the process's life.
+// lasting are the creators of goroutines that are meant to last as long as the
+// process. The PostgreSQL that a package's tests share is watched by one.
+var lasting = regexp.MustCompile(`created by (os/signal|runtime|\S+/internal/pgtest)\.`)
+
+// running returns the stacks of all goroutines but the caller's and the lasting ones.
 func running() (stacks []string) {
 	buf := make([]byte, 8<<20)
 	for _, stack := range strings.Split(string(buf[:runtime.Stack(buf, true)]), "\n\n")[1:] {
-		if !strings.Contains(stack, "created by os/signal.") && !strings.Contains(stack, "created by runtime.") {
+		if !lasting.MatchString(stack) {
 			stacks = append(stacks, stack)
 		}
 	}

@@ -1,0 +1,9 @@
+package command_test
+
+import (
+	"testing"
+
+	"github.com/drydock/drydock/internal/leak"
+)
+
+func TestMain(m *testing.M) { leak.Check(m) }

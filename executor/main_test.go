@@ -1,0 +1,9 @@
+package executor_test
+
+import (
+	"testing"
+
+	"github.com/drydock/drydock/internal/leak"
+)
+
+func TestMain(m *testing.M) { leak.Check(m) }
