@@ -18,24 +18,15 @@ import (
 type Error struct {
 	// File is the path or name that the caller gave.
 	File string
-	// Faults are in the order of their lines.
-	Faults []Fault
+	// Problems are in the order of their lines. A line is 0 if the problem is the
+	// whole file's, and in a table the place is a column's name.
+	Problems window.Problems
 }
 
-// Fault is one thing wrong with a file.
-type Fault struct {
-	// Line counts from 1, and is 0 if the fault is the whole file's.
-	Line int
-	// Place is a key's path such as "rules[2].allow", a column's name, or empty.
-	Place string
-	// Message gives the cause.
-	Message string
-}
-
-// Error gives a line for each fault: "policy.yaml:14: rules[2].allow: cause".
+// Error gives a line for each problem: "policy.yaml:14: rules[2].allow: cause".
 func (e *Error) Error() string {
-	lines := make([]string, len(e.Faults))
-	for i, f := range e.Faults {
+	lines := make([]string, len(e.Problems))
+	for i, f := range e.Problems {
 		where := e.File
 		if f.Line > 0 {
 			where += fmt.Sprintf(":%d", f.Line)
@@ -78,9 +69,9 @@ func inFile(name string, err error) error {
 	}
 	e := &Error{File: name}
 	for _, f := range faultsOf(err) {
-		e.Faults = append(e.Faults, Fault{Line: f.Line, Place: f.Place, Message: f.Message})
+		e.Problems = append(e.Problems, window.Problem{Severity: window.SeverityError, Line: f.Line, Place: f.Place, Message: f.Message})
 	}
 	// As unsigned numbers less one, faults with no line come last.
-	slices.SortStableFunc(e.Faults, func(a, b Fault) int { return cmp.Compare(uint(a.Line-1), uint(b.Line-1)) })
+	slices.SortStableFunc(e.Problems, func(a, b window.Problem) int { return cmp.Compare(uint(a.Line-1), uint(b.Line-1)) })
 	return e
 }

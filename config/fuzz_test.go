@@ -23,13 +23,13 @@ func accepted(t *testing.T, text string, err error) bool {
 	}
 	invalid, ok := errors.AsType[*config.Error](err)
 	require.True(t, ok, "%v", err)
-	require.NotEmpty(t, invalid.Faults)
+	require.NotEmpty(t, invalid.Problems)
 	// YAML also ends lines at U+0085, U+2028 and U+2029, which end in these bytes in UTF-8 or UTF-16.
 	lines := 1
 	for i := range len(text) {
 		lines += strings.Count("\n\r\x85\xa8\xa9()", text[i:i+1])
 	}
-	for _, f := range invalid.Faults {
+	for _, f := range invalid.Problems {
 		require.NotEmpty(t, f.Message)
 		require.GreaterOrEqual(t, f.Line, 0)
 		require.LessOrEqual(t, f.Line, lines+1, "%v", err)

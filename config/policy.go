@@ -36,17 +36,13 @@ func ReadPolicy(name string, r io.Reader) (*window.Policy, error) {
 // [window.Policy.Lint], each with its line in the file. It fails only if the
 // file cannot be read.
 func LintPolicy(path string, at time.Time, opts window.LintOptions) (window.Problems, error) {
-	var problems window.Problems
 	file, err := policyFormat.load(path)
 	if invalid, ok := errors.AsType[*Error](err); ok {
-		for _, f := range invalid.Faults {
-			problems = append(problems, window.Problem{Severity: window.SeverityError, Place: f.Place, Message: f.Message, Line: f.Line})
-		}
-		return problems, nil
+		return invalid.Problems, nil
 	} else if err != nil {
 		return nil, err
 	}
-	problems = file.policy.Lint(at, opts)
+	problems := file.policy.Lint(at, opts)
 	lines := outlineOf(file.json)
 	for i, p := range problems {
 		problems[i].Line = file.line(lines.line(p.Place))

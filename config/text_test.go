@@ -22,6 +22,7 @@ import (
 
 	"github.com/drydock/drydock/config"
 	"github.com/drydock/drydock/orchestration"
+	"github.com/drydock/drydock/window"
 )
 
 // read reads text as the kind of file that its name says, and returns the result as JSON.
@@ -160,5 +161,5 @@ func TestSizesPastTheLimitAreRefused(t *testing.T) {
 	_, err = config.LoadFleet(path)
 	invalid, ok := errors.AsType[*config.Error](err)
 	require.True(t, ok)
-	assert.Equal(t, &config.Error{File: path, Faults: []config.Fault{{Message: "the file is larger than the limit of 1 GiB"}}}, invalid)
+	assert.Equal(t, &config.Error{File: path, Problems: window.Problems{{Severity: window.SeverityError, Message: "the file is larger than the limit of 1 GiB"}}}, invalid)
 }

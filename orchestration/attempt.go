@@ -104,10 +104,10 @@ func (s *summary) become(a *attempt, to State, message string, now time.Time) er
 	}
 	a.State, a.Message = to, clip(message)
 	a.NextCall, a.Calling, a.Polled, a.Errors = time.Time{}, false, false, 0
-	switch {
-	case to == InProgress:
+	switch to {
+	case InProgress:
 		a.StartedAt, a.Calling = now, true
-	case to == Pending:
+	case Pending:
 		a.StartedAt, a.Window = time.Time{}, window.Span{}
 	default:
 		a.EndedAt, a.Saved, a.Round = now, nil, int32(s.header.Checkpoint.Round)

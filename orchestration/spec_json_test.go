@@ -72,14 +72,14 @@ func TestSpecJSONIsTheSameForSpecsThatMeanTheSame(t *testing.T) {
 func TestSpecJSONReportsEveryFault(t *testing.T) {
 	var spec orchestration.Spec
 	err := json.Unmarshal([]byte(`{"ID": "a", "id": "b",
-		"paralel": 2,
+		"parallal": 2,
 		"limits": {"region": 1, "Region": 2},
 		"waves": [{"name": "a"}, {"soak": "soon"}]}`), &spec)
 
 	require.ErrorIs(t, err, orchestration.ErrInvalid)
 	assert.Equal(t, []string{
 		`id: repeated key "id" (keys ignore letter case)`,
-		`paralel: unknown key "paralel" (did you mean "parallel"?)`,
+		`parallal: unknown key "parallal" (did you mean "parallel"?)`,
 		`limits.Region: repeated key "Region" (keys ignore letter case)`,
 		`waves[1].soak: "soon" is not a duration such as 45m, 2h30m or 7d`,
 	}, strings.Split(err.Error(), "\n"))

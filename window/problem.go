@@ -24,7 +24,7 @@ type Problem struct {
 	// "rules[3].match.region". It is empty for the policy as a whole.
 	Place   string `json:"place"`
 	Message string `json:"message"`
-	// Line is an error's line in the JSON that was parsed, or 0.
+	// Line counts from 1 in the text that was read, and is 0 if it is not known.
 	Line int `json:"-"`
 }
 

@@ -1,7 +1,6 @@
 package window
 
 import (
-	"encoding/json"
 	"fmt"
 	"strings"
 	"time"
@@ -109,9 +108,6 @@ func (w *Window) UnmarshalText(text []byte) error {
 	}
 	return err
 }
-
-// MarshalJSON writes the canonical text as a string.
-func (w Window) MarshalJSON() ([]byte, error) { return json.Marshal(w.String()) }
 
 // UnmarshalJSON reads the text form or the object form. It refuses null, which
 // in a list of freezes would silently be one freeze less.
