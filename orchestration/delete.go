@@ -10,6 +10,7 @@ import (
 
 // Delete removes a finished orchestration whose notices are delivered, with
 // its operations and events. If it is interrupted, calling it again finishes.
+// One that has superseded another stays until that has finished too.
 func (m *Manager) Delete(ctx context.Context, id string) error {
 	if checkName(id) != nil {
 		return unknownOrchestration(id)
@@ -74,6 +75,9 @@ func (m *Manager) delete(ctx context.Context, id string, allow func(*header) err
 			return err
 		}
 		if err := errors.Join(s.deletable(), allow(&s.header)); err != nil {
+			return err
+		}
+		if err := m.checkPredecessors(ctx, s); err != nil {
 			return err
 		}
 		var w writeSet

@@ -86,3 +86,20 @@ func (d *driver) successors(ctx context.Context, tasks []*task) (map[*task]strin
 	}
 	return found, nil
 }
+
+// checkPredecessors refuses to delete an orchestration while one that it has
+// superseded may still start something, as that looks here for what to skip.
+func (m *Manager) checkPredecessors(ctx context.Context, s *summary) error {
+	for _, id := range s.header.Spec.Supersedes {
+		old, err := readSummary(ctx, m.store, id)
+		if errors.Is(err, ErrNotFound) {
+			continue
+		} else if err != nil {
+			return err
+		}
+		if h := &old.header; !h.State.Ended() && !h.State.stopped() && slices.Contains(h.SupersededBy, s.id) {
+			return errorf(ErrState, "cannot delete orchestration %q: it supersedes %q, which is still %s; cancel that first", s.id, id, h.State)
+		}
+	}
+	return nil
+}
