@@ -29,7 +29,8 @@ type rollout struct {
 	verified          map[string]bool // by wave: a final check has passed, or was waived
 	inserted          map[string]int  // by runtime: the attempt that its insert calls for
 	lastStart         time.Time
-	hadTimeout        bool
+	leastTimeout      time.Duration // of all that its spec has had
+	leastRetries      int
 	owners            map[int64]*process // by fence
 	fence             int64              // the highest that an executor has seen
 	watchers          map[*control]func()
@@ -69,7 +70,7 @@ func (a author) did(verbs ...string) bool {
 
 func newRollout(spec orchestration.Spec) *rollout {
 	return &rollout{
-		id: spec.ID, submitted: spec, latest: map[string]*operation{}, byID: map[string]*operation{},
+		id: spec.ID, submitted: spec, leastRetries: 3, latest: map[string]*operation{}, byID: map[string]*operation{},
 		approved: map[string]bool{}, excused: map[string]bool{}, verified: map[string]bool{}, inserted: map[string]int{},
 		owners: map[int64]*process{}, watchers: map[*control]func(){},
 	}
@@ -152,7 +153,12 @@ func (w *world) review(r *rollout, by author) {
 	if r.Orchestration = o; r.order == 0 {
 		r.order = w.commits
 	}
-	r.hadTimeout = r.hadTimeout || o.Spec.Timeout > 0
+	if timeout := o.Spec.Timeout; timeout > 0 && (r.leastTimeout == 0 || timeout < r.leastTimeout) {
+		r.leastTimeout = timeout
+	}
+	if o.Spec.Retries != nil {
+		r.leastRetries = min(r.leastRetries, *o.Spec.Retries)
+	}
 	var started []*operation
 	for _, seen := range page.Items {
 		if op := w.enter(r, seen, by, events); op != nil {
@@ -208,6 +214,9 @@ func (w *world) enter(r *rollout, seen orchestration.Operation, by author, event
 	w.everyChangeIsAnEvent(r, op, was.State, events)
 	if was.State == orchestration.InProgress && !by.did("abandon") {
 		w.outcomesAreTheOwners(r, op, by.process)
+	}
+	if was.State == orchestration.Pending && seen.State.Ended() {
+		w.nothingIsDroppedWithoutCause(r, op, by)
 	}
 	if seen.State != orchestration.InProgress {
 		return nil

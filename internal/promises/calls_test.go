@@ -120,10 +120,12 @@ func (w *world) outcomesAreTheOwners(r *rollout, op *operation, p *process) {
 	case orchestration.Succeeded:
 		w.require(heard && last.answer == done, promise, "%s recorded the success of %s, whose last answer is %q", p.name, op.name, last.answer)
 	case orchestration.Failed:
-		// A timeout, the overrun or repeated crashes fail it whatever was said.
-		imposed := r.hadTimeout || r.Spec.Overrun != nil || op.Interrupted
-		blamed := last.answer == fails || last.answer == panics || last.answer == stumbles
-		w.require(imposed || heard && blamed && last.cause == nil, promise, "%s failed, and its last answer is %q", op.name, last.answer)
+		blamed := heard && (last.cause == nil || errors.Is(last.cause, orchestration.ErrTimeout)) &&
+			(last.answer == fails || last.answer == panics || last.answer == stumbles && op.count(stumbles) > r.leastRetries)
+		timedOut := r.leastTimeout > 0 && time.Since(op.StartedAt) >= r.leastTimeout
+		overran := r.Spec.Overrun != nil && !op.Window.End.IsZero() && time.Since(op.Window.End) > *r.Spec.Overrun
+		poisonous := op.Interrupted && (w.failingStore || w.born > 5)
+		w.require(blamed || timedOut || overran || poisonous, promise, "%s failed, and its last answer is %q", op.name, last.answer)
 	default:
 		// A start that was committed too late is put back with no call.
 		w.require(last.process == nil || heard && (last.answer == defers || last.answer == skips && op.State == orchestration.Skipped),
@@ -132,4 +134,13 @@ func (w *world) outcomesAreTheOwners(r *rollout, op *operation, p *process) {
 			op.deferredUntil, op.immediate = last.again, false
 		}
 	}
+}
+
+func (op *operation) count(a answer) (n int) {
+	for _, c := range op.calls {
+		if c.answer == a {
+			n++
+		}
+	}
+	return n
 }

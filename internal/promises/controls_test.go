@@ -69,7 +69,10 @@ func (w *world) steerOne(r *rollout) {
 		w.pause, w.update, w.insert, w.insert, w.reschedule, w.reschedule, w.skip, w.abandon,
 	}
 	if w.dice.chance(20) {
-		controls = append(controls, w.cancel, w.remove)
+		controls = append(controls, w.cancel)
+	}
+	if w.dice.chance(20) && !w.scripted {
+		controls = append(controls, w.remove)
 	}
 	if r.State == orchestration.Paused && w.dice.chance(50) {
 		controls = append(controls[:0], w.accept)

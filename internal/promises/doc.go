@@ -8,13 +8,17 @@
 //
 // The checks are methods named for what they keep:
 //
-//	starts_test.go    neverOutsideTheWindow, neverOverALimit, stopMeansStop, waves, budgets
-//	calls_test.go     writtenBeforeDone, noMoreThanNeeded, oneOwner
-//	records_test.go   countsAgree, eventsHaveNoGap, eventsNeverChange
+//	starts_test.go    neverOutsideTheWindow (promise 1), neverOverALimit (2), stopMeansStop (6),
+//	                  neverBeforeItsTurn, wavesOpenInTurn, neverOverALaterRollout
+//	calls_test.go     writtenBeforeDone (3), noMoreThanNeeded (4), oneOwner (5),
+//	                  outcomesAreTheOwners, neverPastTheOverrun
+//	records_test.go   countsAgree, eventsHaveNoGap, eventsNeverChange, nobodyIsLeftOut
 //	notices_test.go   noticesArriveInOrder, nothingStartsUnannounced
-//	waits_test.go     everyWaitHasAReason, noSlotIsIdle
+//	waits_test.go     everyWaitHasAReason (7), noSlotIsIdle, nothingInProgressIsForgotten
 //	ending_test.go    everyOrchestrationEnds, noLockOutlivesItsOperation
-//	promises_test.go  TestSameInputsGiveSameDecisions
+//	promises_test.go  TestSameInputsGiveSameDecisions (8)
+//
+// regressions_test.go has the shortest story of each fault that a seed has found.
 //
 // A few seeds run by default. DRYDOCK_SEEDS selects others, as one seed or a range:
 //

@@ -57,5 +57,11 @@ func (w *world) nothingStartsUnannounced(r *rollout, op *operation) {
 		return
 	}
 	w.require(!op.StartedAt.Before(last.NotBefore), promise, "%s started before %s, as was promised", op.name, w.clock(last.NotBefore))
-	w.require(op.immediate || op.StartedAt.Sub(op.notices[0].first) >= r.Spec.Notice, promise, "%s started within its notice period", op.name)
+	w.require(last.Window != nil && last.Window.Contains(op.StartedAt), promise, "%s started outside the window announced, %v", op.name, last.Window)
+	// A later time needs no new notice period, and an earlier one does.
+	for i, n := range op.notices {
+		fresh := i == 0 || op.StartedAt.Before(op.notices[i-1].NotBefore)
+		w.require(!fresh || op.immediate || op.StartedAt.Sub(n.first) >= r.Spec.Notice, promise,
+			"%s started too soon after the notice of %s", op.name, w.clock(n.first))
+	}
 }

@@ -55,13 +55,18 @@ func (w *world) boot(replica int, delay time.Duration) *process {
 	w.born++
 	p := w.newProcess(fmt.Sprintf("%c%d", 'A'+replica, w.born))
 	p.controller = !w.steady && w.dice.chance(25)
-	w.tell("%s boots in %v; it is a controller: %t", p.name, delay, p.controller)
+	script := w.scripted && !p.controller && w.dice.chance(70)
+	w.tell("%s boots in %v; it calls Reconcile: %t, Run: %t", p.name, delay, p.controller, script)
 	w.busy.Go(func() {
 		if sleep(p.ctx, delay) != nil {
 			return
 		}
 		if p.controller {
-			p.watch()
+			p.watch(p.reconcile)
+			return
+		}
+		if script {
+			p.watch(p.run)
 			return
 		}
 		err := p.manager.Start(p.ctx)
@@ -72,13 +77,13 @@ func (w *world) boot(replica int, delay time.Duration) *process {
 	return p
 }
 
-// watch gives each orchestration a worker that calls Reconcile.
-func (p *process) watch() {
+// watch gives each orchestration a worker of its own.
+func (p *process) watch(work func(*rollout)) {
 	for watched := 0; ; {
 		p.locked(func() {
 			for ; watched < len(p.rollouts); watched++ {
-				id := p.rollouts[watched].id
-				p.busy.Go(func() { p.reconcile(id) })
+				r := p.rollouts[watched]
+				p.busy.Go(func() { work(r) })
 			}
 		})
 		if sleep(p.ctx, pollInterval) != nil {
@@ -87,9 +92,25 @@ func (p *process) watch() {
 	}
 }
 
-func (p *process) reconcile(id string) {
+func (p *process) run(r *rollout) {
 	for {
-		pass, err := p.manager.Reconcile(p.ctx, id)
+		var spec orchestration.Spec
+		if p.locked(func() { spec = r.Spec }); spec.ID != "" {
+			o, err := p.manager.Run(p.ctx, spec)
+			p.locked(func() {
+				p.require(err != nil || o.State.Ended(), "Run drives to the end", "%s got %s", p.name, o.State)
+				p.require(excusable(err) || errors.Is(err, orchestration.ErrConflict), "Run outlasts any trouble", "%s got %v", p.name, err)
+			})
+		}
+		if sleep(p.ctx, 2*pollInterval) != nil {
+			return
+		}
+	}
+}
+
+func (p *process) reconcile(r *rollout) {
+	for {
+		pass, err := p.manager.Reconcile(p.ctx, r.id)
 		p.locked(func() {
 			p.require(err != nil || pass.Done || pass.After > 0, "a controller is told when to come back", "%s got %+v", p.name, pass)
 			p.require(excusable(err) || errors.Is(err, orchestration.ErrNotFound), "only the store makes a pass fail", "%s got %v", p.name, err)

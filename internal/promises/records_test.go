@@ -47,6 +47,22 @@ func (w *world) nobodyIsLeftOut(r *rollout, before orchestration.Orchestration) 
 	}
 }
 
+func (w *world) nothingIsDroppedWithoutCause(r *rollout, op *operation, by author) {
+	_, factoryFailed := w.spells[factory]
+	var cause bool
+	switch op.State {
+	case orchestration.Canceled:
+		cause = r.canceled() || w.fleetChanged
+	case orchestration.Skipped:
+		cause = by.did("skip") || factoryFailed || slices.ContainsFunc(w.rollouts, func(other *rollout) bool {
+			return slices.Contains(other.Spec.Supersedes, r.id) && other.latest[op.Runtime.ID] != nil
+		})
+	case orchestration.Failed:
+		cause = factoryFailed || op.retry && w.overtaken(r, op)
+	}
+	w.require(cause, "nothing is dropped without cause", "%s became %s: %s", op.name, op.State, op.Message)
+}
+
 func (w *world) eventsHaveNoGap(r *rollout, fresh []orchestration.Event) {
 	for _, e := range fresh {
 		r.events = append(r.events, e)

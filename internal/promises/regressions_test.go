@@ -2,6 +2,9 @@ package promises
 
 import (
 	"context"
+	"errors"
+	"sync"
+	"sync/atomic"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -9,6 +12,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/drydock/drydock/orchestration"
+	"github.com/drydock/drydock/storage"
+	"github.com/drydock/drydock/storage/memory"
 )
 
 // direct plays a fixed story in a world of one runtime, where nothing goes
@@ -39,10 +44,122 @@ func TestAnOwnerThatWakesAfterATakeoverDeliversNothing(t *testing.T) {
 			w.processes = append(w.processes, w.boot(1, 0))
 		})
 		time.Sleep(3 * lease)
-		require.NoError(t, w.client.manager.Skip(context.Background(), "upgrade", []string{runtime}))
+		w.locked(func() {
+			w.healed = true
+			w.ask(w.rollout("upgrade"), w.skip(w.rollout("upgrade")))
+		})
 		time.Sleep(2 * lease)
 		w.locked(func() {
 			require.Equal(t, orchestration.NoticeCanceled, w.rollout("upgrade").latest[runtime].lastNotice().Type)
 		})
+	})
+}
+
+// hooked is a store that asks before each commit whether it is to fail.
+type hooked struct {
+	storage.Store
+	before func() error
+}
+
+func (h hooked) Commit(ctx context.Context, writes ...storage.Write) error {
+	if err := h.before(); err != nil {
+		return err
+	}
+	return h.Store.Commit(ctx, writes...)
+}
+
+func TestATakeoverThatLosesToARenewalLeavesTheOwnerAlone(t *testing.T) {
+	for name, answer := range map[string]error{"it is refused": nil, "it is not answered": errStore} {
+		t.Run(name, func(t *testing.T) {
+			synctest.Test(t, func(t *testing.T) {
+				ctx, stop := context.WithCancel(context.Background())
+				var running sync.WaitGroup
+				defer running.Wait()
+				defer stop()
+				store, calls := memory.New(), make(chan orchestration.Operation, 10)
+				run := func(name string, beforeCommit func() error) {
+					m := must(orchestration.New(orchestration.Config{
+						Store: hooked{store, beforeCommit}, Resolver: orchestration.Fleet{{ID: "r0"}}, Lease: lease, PollInterval: pollInterval,
+						Executor: orchestration.ExecutorFunc(func(_ context.Context, op orchestration.Operation) (orchestration.Result, error) {
+							op.Message = name
+							calls <- op
+							return orchestration.Poll(5 * lease), nil
+						}),
+					}))
+					running.Go(func() { _, _ = m.Run(ctx, orchestration.Spec{ID: "upgrade", Targets: orchestration.All()}) })
+				}
+
+				var cutOff atomic.Bool
+				run("the owner", func() error {
+					if cutOff.Load() {
+						return errStore
+					}
+					return nil
+				})
+				first := <-calls
+				time.Sleep(pollInterval)
+				cutOff.Store(true)
+				run("the rival", func() error {
+					if !cutOff.Swap(false) {
+						return nil
+					}
+					time.Sleep(lease / 3) // The owner is back, and renews first.
+					return answer
+				})
+
+				second := <-calls
+				require.Equal(t, "the owner", second.Message)
+				require.Equal(t, first.Fence, second.Fence)
+			})
+		})
+	}
+}
+
+func TestPurgingASuccessorDoesNotLetTheOldRolloutRun(t *testing.T) {
+	direct(t, func(w *world, runtime string) {
+		w.locked(func() {
+			w.healed = true
+			w.processes = append(w.processes, w.boot(0, 0))
+		})
+		for _, step := range []func(){
+			func() {
+				w.submit(orchestration.Spec{ID: "old", Targets: orchestration.IDs("elsewhere"), Start: time.Now().Add(time.Hour)})
+			},
+			func() {
+				w.submit(orchestration.Spec{ID: "new", Targets: orchestration.All(), Supersedes: []string{"old"}, IgnoreWindows: true})
+			},
+			func() { w.ask(w.rollout("old"), w.insert(w.rollout("old"))) },
+		} {
+			w.locked(step)
+			time.Sleep(2 * time.Minute)
+		}
+		_, err := w.client.manager.Purge(context.WithValue(context.Background(), controlKey{}, &control{verb: "delete"}), time.Now())
+		require.NoError(t, err)
+		time.Sleep(time.Hour)
+		w.locked(func() { require.Equal(t, orchestration.Skipped, w.rollout("old").latest[runtime].State) })
+	})
+}
+
+func TestAnOperationThatReadersSawCanceledStaysCanceled(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		store, asked := memory.New(), false
+		client := must(orchestration.New(orchestration.Config{Store: store}))
+		owner := must(orchestration.New(orchestration.Config{
+			Store: store, Resolver: orchestration.Fleet{{ID: "r0"}}, PollInterval: time.Minute,
+			Executor: orchestration.ExecutorFunc(func(context.Context, orchestration.Operation) (orchestration.Result, error) {
+				return orchestration.Result{}, nil
+			}),
+			// The owner decides to skip a pending operation, not knowing that it was just canceled.
+			Factory: orchestration.OperationFactoryFunc(func(ctx context.Context, o orchestration.Orchestration, _ orchestration.Runtime) (orchestration.Work, error) {
+				if !asked {
+					asked = true
+					return orchestration.Work{}, orchestration.Temporary(errors.New("not yet"))
+				}
+				return orchestration.Work{Skip: "it is up to date"}, client.Cancel(ctx, o.ID)
+			}),
+		}))
+		o, err := owner.Run(t.Context(), orchestration.Spec{Targets: orchestration.All()})
+		require.NoError(t, err)
+		require.Equal(t, map[orchestration.State]int{orchestration.Canceled: 1}, o.Counts)
 	})
 }

@@ -86,7 +86,7 @@ func (w *world) inventSpec() orchestration.Spec {
 		}
 		spec.Waves = append(spec.Waves, wave)
 	}
-	if len(w.rollouts) > 0 && d.chance(30) {
+	if len(w.rollouts) > 0 && d.chance(40) {
 		spec.Supersedes = []string{pick(d, w.rollouts...).id}
 	}
 	return spec
@@ -103,6 +103,9 @@ func (w *world) unfold() {
 	w.locked(func() {
 		for i := range w.replicas {
 			w.processes = append(w.processes, w.boot(i, 0))
+		}
+		if !w.steady && w.dice.chance(40) {
+			w.submitAnother() // The two contend for every runtime.
 		}
 	})
 	pacing := dice{rand.New(rand.NewPCG(w.seed, 0))}

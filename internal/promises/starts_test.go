@@ -115,7 +115,9 @@ func (w *world) wavesOpenInTurn(r *rollout, before orchestration.Orchestration) 
 			}
 		}
 		passed := lastEnd
-		if !wave.PromoteAt.IsZero() && successes > 0 {
+		if quorum := max(1, share(wave.PromoteAt, len(members))); !wave.PromoteAt.IsZero() && successes > 0 {
+			w.require(successes >= quorum || r.excused[wave.Name] || len(r.inserted) > 0 || w.fleetChanged, promise,
+				"%s left %s with %d successes of %d", r.id, wave.Name, successes, quorum)
 			passed, unfinished = firstSuccess, 0
 		}
 		w.require(unfinished == 0 && (successes > 0 || r.excused[wave.Name]), promise,
@@ -128,14 +130,19 @@ func (w *world) wavesOpenInTurn(r *rollout, before orchestration.Orchestration) 
 // neverOverALaterRollout keeps an old retry or a superseded operation from undoing newer work.
 func (w *world) neverOverALaterRollout(r *rollout, op *operation) {
 	const promise = "never over a later rollout"
+	w.require(!op.retry || !w.overtaken(r, op), promise, "the retry %s started after a later orchestration had", op.name)
 	w.require(!op.superseded, promise, "%s started after its successor had", op.name)
 	for _, other := range w.rollouts {
-		if op.retry && other.order > r.order && other.Spec.Kind == r.Spec.Kind {
-			overtaken := slices.ContainsFunc(other.all, func(o *operation) bool { return o.begun && o.Runtime.ID == op.Runtime.ID })
-			w.require(!overtaken, promise, "the retry %s started after %s had", op.name, other.id)
-		}
 		if slices.Contains(r.Spec.Supersedes, other.id) && other.has(op.Runtime.ID, orchestration.Pending)() {
 			other.latest[op.Runtime.ID].superseded = true
 		}
 	}
+}
+
+// overtaken reports whether a later orchestration of the same kind has started on op's runtime.
+func (w *world) overtaken(r *rollout, op *operation) bool {
+	return slices.ContainsFunc(w.rollouts, func(other *rollout) bool {
+		return other.order > r.order && other.Spec.Kind == r.Spec.Kind &&
+			slices.ContainsFunc(other.all, func(o *operation) bool { return o.begun && o.Runtime.ID == op.Runtime.ID })
+	})
 }

@@ -63,6 +63,7 @@ type world struct {
 	mischief     int                   // of executors' answers, in a hundred
 	ambushes     int                   // that are left
 	fleetChanged bool
+	scripted     bool // some processes call Run, which would submit a deleted orchestration again
 	healed       bool
 	troubleFrom  time.Time
 	calmFrom     time.Time // when the managers have had time to get over the last trouble
@@ -85,7 +86,7 @@ func newWorld(seed uint64, s setting) *world {
 	w.skimmer = must(orchestration.New(orchestration.Config{Store: withoutPolicies{w.store}}))
 	w.mischief = pick(w.dice, 10, 40, 70)
 	if !s.steady {
-		w.ambushes = pick(w.dice, 0, 10, 30)
+		w.ambushes, w.scripted = pick(w.dice, 0, 10, 30), w.dice.chance(25)
 	}
 	if s.failingStore {
 		w.faultRate = pick(w.dice, 0, 3, 10, 25)
