@@ -126,6 +126,14 @@ func (d *driver) reloadSummary(ctx context.Context) error {
 		d.waves = nil
 	}
 	for _, t := range d.unsaved {
+		// Readers have seen it canceled, so another end that is not saved yet came second.
+		stored := &t.attempt
+		if len(t.replaced) > 0 {
+			stored = &t.replaced[0]
+		}
+		if d.header.State.stopped() && t.stored.state == Pending && stored.State.Ended() {
+			stored.State, stored.Message = Canceled, canceledMessage
+		}
 		if t.State == Failed && t.stored.state != Failed && int(t.Round) != d.header.Checkpoint.Round {
 			t.Round, d.waves = int32(d.header.Checkpoint.Round), nil // Nobody has accepted this failure.
 		}
