@@ -4,6 +4,7 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"log"
@@ -29,7 +30,7 @@ func main() {
 	}
 }
 
-func run(ctx context.Context, dir string, out io.Writer) error {
+func run(ctx context.Context, dir string, out io.Writer) (err error) {
 	fleet, err := createTenants(dir)
 	if err != nil {
 		return err
@@ -62,7 +63,10 @@ func run(ctx context.Context, dir string, out io.Writer) error {
 	ctx, stop := context.WithCancel(ctx)
 	stopped := make(chan error)
 	go func() { stopped <- m.Start(ctx) }()
-	defer func() { stop(); <-stopped }()
+	defer func() {
+		stop()
+		err = errors.Join(err, <-stopped)
+	}()
 
 	o, err := m.Submit(ctx, orchestration.Spec{
 		ID:         "format-2",
