@@ -163,3 +163,24 @@ func TestAnOperationThatReadersSawCanceledStaysCanceled(t *testing.T) {
 		require.Equal(t, map[orchestration.State]int{orchestration.Canceled: 1}, o.Counts)
 	})
 }
+
+func TestARetryOfAFailedRolloutGivesWayToItsSuccessor(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var calls []string
+		kind := orchestration.Kind{Executor: orchestration.ExecutorFunc(func(_ context.Context, op orchestration.Operation) (orchestration.Result, error) {
+			if calls = append(calls, op.Orchestration); len(calls) == 1 {
+				return orchestration.Result{}, errors.New("the upgrade broke")
+			}
+			return orchestration.Result{}, nil
+		})}
+		m := must(orchestration.New(orchestration.Config{
+			Store: memory.New(), Resolver: orchestration.Fleet{{ID: "r0"}}, Kinds: map[string]orchestration.Kind{"upgrade": kind, "rebuild": kind},
+		}))
+		old := orchestration.Spec{ID: "old", Kind: "upgrade", Targets: orchestration.All()}
+		must(m.Run(t.Context(), old))
+		must(m.Run(t.Context(), orchestration.Spec{ID: "new", Kind: "rebuild", Targets: orchestration.All(), Supersedes: []string{"old"}}))
+		must(m.Retry(t.Context(), "old", orchestration.RetryRequest{}))
+		must(m.Run(t.Context(), old))
+		require.Equal(t, []string{"old", "new"}, calls)
+	})
+}

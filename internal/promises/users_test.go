@@ -50,7 +50,8 @@ func (p *process) misbehave(s service) error {
 func (p *process) dawdle(ctx context.Context, s service) {
 	var delay time.Duration
 	p.locked(func() {
-		if d := p.diceFor("delay of " + string(s)); !p.steady && d.chance(25) {
+		// In a steady world no two calls answer at one instant.
+		if d := p.diceFor("delay of " + string(s)); p.steady || d.chance(25) {
 			delay = d.upTo(2 * time.Second)
 		}
 	})
