@@ -42,7 +42,8 @@ func (m *Manager) yield(ctx context.Context, id, successor string, runtimes []st
 	options, pending := []Option{By("orchestration " + successor)}, false
 	err := m.control(ctx, id, options, func(c *change) error {
 		pending = c.unfinished("supersede") == nil
-		if pending && !slices.Contains(c.header.SupersededBy, successor) {
+		// A failed one has nothing pending, but a retry may bring it back.
+		if (pending || c.header.State == Failed) && !slices.Contains(c.header.SupersededBy, successor) {
 			c.header.SupersededBy = append(c.header.SupersededBy, successor)
 			c.editHeader("superseded")
 		}
