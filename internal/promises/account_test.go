@@ -43,8 +43,9 @@ type operation struct {
 
 	immediate                bool
 	retry, abandoned         bool
-	forgiven, superseded     bool
-	begun                    bool // it has been in progress
+	forgiven                 bool
+	successor                *operation // has started on its runtime, and supersedes it
+	begun                    bool       // it has been in progress
 	notBefore, deferredUntil time.Time
 
 	// unreachable: its first notice was rejected after it had been called off.

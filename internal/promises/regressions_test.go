@@ -164,23 +164,43 @@ func TestAnOperationThatReadersSawCanceledStaysCanceled(t *testing.T) {
 	})
 }
 
+// twoKinds returns a manager whose executor always fails, and the orchestrations that it was called for.
+func twoKinds() (*orchestration.Manager, *[]string) {
+	var calls []string
+	kind := orchestration.Kind{Executor: orchestration.ExecutorFunc(func(_ context.Context, op orchestration.Operation) (orchestration.Result, error) {
+		calls = append(calls, op.Orchestration)
+		return orchestration.Result{}, errors.New("it broke")
+	})}
+	return must(orchestration.New(orchestration.Config{
+		Store: memory.New(), Resolver: orchestration.Fleet{{ID: "r0"}}, Kinds: map[string]orchestration.Kind{"upgrade": kind, "rebuild": kind},
+	})), &calls
+}
+
+var (
+	predecessor = orchestration.Spec{ID: "old", Kind: "upgrade", Targets: orchestration.All()}
+	successor   = orchestration.Spec{ID: "new", Kind: "rebuild", Targets: orchestration.All(), Supersedes: []string{"old"}}
+)
+
 func TestARetryOfAFailedRolloutGivesWayToItsSuccessor(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		var calls []string
-		kind := orchestration.Kind{Executor: orchestration.ExecutorFunc(func(_ context.Context, op orchestration.Operation) (orchestration.Result, error) {
-			if calls = append(calls, op.Orchestration); len(calls) == 1 {
-				return orchestration.Result{}, errors.New("the upgrade broke")
-			}
-			return orchestration.Result{}, nil
-		})}
-		m := must(orchestration.New(orchestration.Config{
-			Store: memory.New(), Resolver: orchestration.Fleet{{ID: "r0"}}, Kinds: map[string]orchestration.Kind{"upgrade": kind, "rebuild": kind},
-		}))
-		old := orchestration.Spec{ID: "old", Kind: "upgrade", Targets: orchestration.All()}
-		must(m.Run(t.Context(), old))
-		must(m.Run(t.Context(), orchestration.Spec{ID: "new", Kind: "rebuild", Targets: orchestration.All(), Supersedes: []string{"old"}}))
+		m, calls := twoKinds()
+		must(m.Run(t.Context(), predecessor))
+		must(m.Run(t.Context(), successor))
 		must(m.Retry(t.Context(), "old", orchestration.RetryRequest{}))
-		must(m.Run(t.Context(), old))
-		require.Equal(t, []string{"old", "new"}, calls)
+		must(m.Run(t.Context(), predecessor))
+		require.Equal(t, []string{"old", "new"}, *calls)
+	})
+}
+
+func TestASuccessorThatHasRunKeepsItsRuntimeWhenItsRetryIsCanceled(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		m, calls := twoKinds()
+		must(m.Submit(t.Context(), predecessor))
+		must(m.Run(t.Context(), successor))
+		must(m.Retry(t.Context(), "new", orchestration.RetryRequest{}))
+		require.NoError(t, m.Cancel(t.Context(), "new"))
+		must(m.Run(t.Context(), successor))
+		must(m.Run(t.Context(), predecessor))
+		require.Equal(t, []string{"new"}, *calls)
 	})
 }

@@ -1,6 +1,7 @@
 package promises
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
@@ -131,10 +132,12 @@ func (w *world) wavesOpenInTurn(r *rollout, before orchestration.Orchestration) 
 func (w *world) neverOverALaterRollout(r *rollout, op *operation) {
 	const promise = "never over a later rollout"
 	w.require(!op.retry || !w.overtaken(r, op), promise, "the retry %s started after a later orchestration had", op.name)
-	w.require(!op.superseded, promise, "%s started after its successor had", op.name)
+	// A successor that was put back and then canceled has done nothing.
+	w.require(op.successor == nil || op.successor.State == orchestration.Canceled, promise, "%s started after its successor had", op.name)
 	for _, other := range w.rollouts {
 		if slices.Contains(r.Spec.Supersedes, other.id) && other.has(op.Runtime.ID, orchestration.Pending)() {
-			other.latest[op.Runtime.ID].superseded = true
+			old := other.latest[op.Runtime.ID]
+			old.successor = cmp.Or(old.successor, op)
 		}
 	}
 }
