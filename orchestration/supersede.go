@@ -10,6 +10,10 @@ import (
 
 func supersededMessage(by string) string { return fmt.Sprintf("superseded by orchestration %q", by) }
 
+// claims reports whether an attempt keeps its runtime from the orchestrations
+// that its own supersedes. A canceled one does only if an earlier one may have run.
+func (a *attempt) claims() bool { return a.State != Canceled || a.Number > 1 }
+
 // mustSupersede holds from the start time until the orchestrations that this
 // one replaces have been told of all its runtimes.
 func (d *driver) mustSupersede() bool {
@@ -22,7 +26,7 @@ func (d *driver) supersede(now time.Time) {
 	}
 	var runtimes []string
 	for _, t := range d.tasks {
-		if t.State != Canceled {
+		if t.claims() {
 			runtimes = append(runtimes, t.Runtime.ID)
 		}
 	}
@@ -80,7 +84,15 @@ func (d *driver) successors(ctx context.Context, tasks []*task) (map[*task]strin
 			return nil, err
 		}
 		for i, t := range tasks {
-			if record, ok := records[keys[i]]; ok && State(record.Tag) != Canceled {
+			record, ok := records[keys[i]]
+			if !ok {
+				continue
+			}
+			var a attempt
+			if err := decode(record, &a); err != nil {
+				return nil, err
+			}
+			if a.claims() {
 				found[t] = successor
 			}
 		}
