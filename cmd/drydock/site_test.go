@@ -20,7 +20,8 @@ import (
 const everything = "targets: {include: [{all: true}]}\n"
 
 // gated is a script that notes its runtime and then waits for the test to let it end.
-const gated = `echo $DRYDOCK_RUNTIME >>started; while [ ! -e go ] && [ -e fleet.csv ]; do sleep 0.02; done; echo $DRYDOCK_RUNTIME >>done`
+// One that outlives a killed drydock ends with the folder, and writes nothing more into it.
+const gated = `echo $DRYDOCK_RUNTIME >>started; while [ ! -e go ]; do [ -e fleet.csv ] || exit; sleep 0.02; done; echo $DRYDOCK_RUNTIME >>done`
 
 // A site is an operator's folder, with a fleet, the rollout "r" and a store.
 type site struct {
