@@ -6,6 +6,7 @@ import (
 	"errors"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/jackc/pgx/v5/pgtype"
@@ -34,6 +35,7 @@ func (s *Store) Commit(ctx context.Context, writes ...storage.Write) error {
 	args := encodeCommit(writes)
 	return s.withConn(ctx, func(conn *pgconn.PgConn) error {
 		for range maxAttempts {
+			began := time.Now()
 			if applied, err := s.call(ctx, conn, args); applied || err != nil {
 				return err
 			}
@@ -41,6 +43,13 @@ func (s *Store) Commit(ctx context.Context, writes ...storage.Write) error {
 			// record that is gone again.
 			if err := s.findConflict(ctx, conn, writes); err != nil {
 				return err
+			}
+			// The winner of a deadlock must wake and take its row, or this commit
+			// takes it again first. A deadlock takes long to find, so it gets a share of that.
+			select {
+			case <-ctx.Done():
+				return ctx.Err()
+			case <-time.After(min(time.Since(began)/4, time.Second)):
 			}
 		}
 		return &storage.ConflictError{Key: writes[0].Key}
