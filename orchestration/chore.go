@@ -14,11 +14,18 @@ const (
 	verifierProblem = "the verifier cannot tell yet"
 )
 
+// These end the context of a chore's work.
+const (
+	policyTimeout   = 30 * time.Second
+	resolverTimeout = 5 * time.Minute
+	notifierTimeout = 5 * time.Minute
+	noTimeout       = 0
+)
+
 // A chore is a recurring call to users' code other than the executor. It runs
 // beside the driver, one at a time, and is tried again with backoff.
 type chore struct {
-	name    string        // begins the problem's sentence
-	timeout time.Duration // zero is none
+	name string // begins the problem's sentence
 	// acts marks work that others see. Like an executor's, it is done only while
 	// the lease can be relied on, or it could come after a new owner's.
 	acts bool
@@ -63,9 +70,9 @@ var errNoReturn = errors.New("it ended its goroutine without returning")
 
 // begin does a chore's work on a goroutine of its own, so the work must not
 // touch the driver. The function that it returns, if any, is run by the driver.
-func (d *driver) begin(c *chore, work func(context.Context) (then func(now time.Time), err error)) {
+func (d *driver) begin(c *chore, timeout time.Duration, work func(context.Context) (then func(now time.Time), err error)) {
 	c.busy = true
-	mail, errands, timeout := d.mail, d.errands, c.timeout
+	mail, errands := d.mail, d.errands
 	term := context.Background()
 	if c.acts {
 		term = d.lease.term()

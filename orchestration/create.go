@@ -29,9 +29,9 @@ func (d *driver) consultFactory(s survey, newcomers []newcomer) {
 		d.create(s, newcomers, d.m.now())
 		return
 	}
-	failures, timeout := d.factoryFailures, d.resolver.timeout
-	d.resolver.timeout = 0 // A large fleet may take any time.
-	d.begin(&d.resolver, func(ctx context.Context) (func(time.Time), error) {
+	failures := d.factoryFailures
+	// A large fleet may take any time.
+	d.begin(&d.resolver, noTimeout, func(ctx context.Context) (func(time.Time), error) {
 		for i := range newcomers {
 			n, v := &newcomers[i], new(verdict)
 			if factory != nil {
@@ -55,7 +55,6 @@ func (d *driver) consultFactory(s survey, newcomers []newcomer) {
 			}
 		}, nil
 	})
-	d.resolver.timeout = timeout
 }
 
 func newWork(ctx context.Context, factory OperationFactory, o Orchestration, r Runtime) (work Work, err error) {

@@ -43,7 +43,7 @@ func (d *driver) deliver(now time.Time) {
 	if len(tasks) == 0 {
 		return
 	}
-	d.begin(&d.notifier, func(ctx context.Context) (func(time.Time), error) {
+	d.begin(&d.notifier, notifierTimeout, func(ctx context.Context) (func(time.Time), error) {
 		err := guard(func() error { return notifier.Notify(ctx, notices) })
 		rejected, partly := errors.AsType[*RejectedError](err)
 		if partly && rejected.names(ids) {

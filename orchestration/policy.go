@@ -33,7 +33,7 @@ func (d *driver) fetchPolicy(now time.Time) {
 	case d.policyFresh(now) || d.fetcher.busy || d.stopping || d.phase == collecting || d.header.State.Ended():
 		return
 	}
-	d.begin(&d.fetcher, func(ctx context.Context) (func(time.Time), error) {
+	d.begin(&d.fetcher, policyTimeout, func(ctx context.Context) (func(time.Time), error) {
 		var policy *window.Policy
 		err := guard(func() (err error) {
 			policy, err = fetch(ctx)

@@ -39,7 +39,7 @@ func (d *driver) resolve(now time.Time) {
 	d.resolver.schedule(now, next)
 	s := survey{began: now, inserts: h.lastInsert(), retriesSeen: d.retriesSeen}
 	resolver, sources := d.m.config.Resolver, d.sources()
-	d.begin(&d.resolver, func(ctx context.Context) (func(time.Time), error) {
+	d.begin(&d.resolver, resolverTimeout, func(ctx context.Context) (func(time.Time), error) {
 		var runtimes []listed
 		err := guard(func() (err error) {
 			runtimes, err = list(ctx, resolver, sources)

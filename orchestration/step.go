@@ -77,11 +77,11 @@ func (d *driver) load(ctx context.Context) error {
 		return err
 	}
 	d.rollout, d.hasTasks, d.joined = r, true, 1
-	d.fetcher = chore{name: "the policy cannot be read", timeout: 30 * time.Second}
-	d.resolver = chore{name: resolverProblem, timeout: 5 * time.Minute}
+	d.fetcher = chore{name: "the policy cannot be read"}
+	d.resolver = chore{name: resolverProblem}
 	d.superseder = chore{name: "cannot supersede", acts: true}
 	d.verifier = chore{name: verifierProblem}
-	d.notifier = chore{name: notifierProblem, timeout: 5 * time.Minute, acts: true}
+	d.notifier = chore{name: notifierProblem, acts: true}
 	d.rejections = chore{name: "the notifier rejects notices"}
 	for _, t := range d.tasks {
 		if t.Calling {

@@ -31,7 +31,7 @@ func (d *driver) supersede(now time.Time) {
 		}
 	}
 	m, id, olds, joined := d.m, d.id, d.header.Spec.Supersedes, d.joined
-	d.begin(&d.superseder, func(ctx context.Context) (func(time.Time), error) {
+	d.begin(&d.superseder, noTimeout, func(ctx context.Context) (func(time.Time), error) {
 		for _, old := range olds {
 			if err := m.yield(ctx, old, id, runtimes); err != nil && !errors.Is(err, ErrNotFound) {
 				return nil, fmt.Errorf("orchestration %q: %w", old, err)

@@ -57,7 +57,7 @@ func (d *driver) verify(plan strategy.Plan, now time.Time) {
 		next = soonest(next, o.SoakUntil)
 	}
 	d.verifier.schedule(now, next)
-	d.begin(&d.verifier, func(ctx context.Context) (func(time.Time), error) {
+	d.begin(&d.verifier, noTimeout, func(ctx context.Context) (func(time.Time), error) {
 		err := guard(func() error { return verifier.Verify(ctx, soak) })
 		if IsTemporary(err) || err != nil && ctx.Err() != nil {
 			return nil, err
