@@ -1,0 +1,110 @@
+package record
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/drydock/drydock/storage"
+)
+
+// ErrUnknown means that a commit may have been applied, or may yet be. An error
+// that matches it never matches [storage.ErrConflict].
+var ErrUnknown = errors.New("the outcome of a commit is unknown")
+
+// ErrOvertaken is the [ErrUnknown] of a store that works: the commit now
+// conflicts, but the records do not tell whether an earlier attempt was applied
+// or will be. Sending it again will not settle that. The caller reads the
+// present state and goes on from there.
+var ErrOvertaken = fmt.Errorf("%w: another writer has changed its records", ErrUnknown)
+
+// Conflicted reports whether a commit met another writer's, so that the way on
+// is to read again and decide again.
+func Conflicted(err error) bool {
+	return errors.Is(err, storage.ErrConflict) || errors.Is(err, ErrOvertaken)
+}
+
+// A Commit is a set of writes on its way to the store. A store may apply a
+// commit and still return an error, so a Commit remembers whether it is in doubt.
+type Commit struct {
+	writes  []storage.Write
+	invalid error
+	inDoubt bool
+}
+
+// Send makes one attempt, and may be repeated. It returns
+//
+//   - nil if this attempt or an earlier one was applied;
+//   - a conflict or [storage.ErrInvalid] if none was and none will be;
+//   - [ErrOvertaken] if the records cannot tell;
+//   - any other error if the store failed, which leaves the commit in doubt.
+func (c *Commit) Send(ctx context.Context, store storage.Store) error {
+	if c.invalid != nil {
+		return c.invalid
+	}
+	err := store.Commit(ctx, c.writes...)
+	if !settled(err) {
+		c.inDoubt = true
+	}
+	if c.inDoubt && errors.Is(err, storage.ErrConflict) && slices.ContainsFunc(c.writes, changes) {
+		return c.trace(ctx, store, err)
+	}
+	return err
+}
+
+// settled reports whether sending a commit again would tell nothing new.
+func settled(err error) bool {
+	return err == nil || Conflicted(err) || errors.Is(err, storage.ErrInvalid)
+}
+
+// trace finds out whether a commit in doubt has conflicted with its own earlier
+// attempt. It rests on versions never coming back. Absence does come back, so
+// it proves nothing: a commit that met a lock can still land once that is gone.
+func (c *Commit) trace(ctx context.Context, store storage.Store, conflict error) error {
+	keys := make([]string, len(c.writes))
+	for i, w := range c.writes {
+		keys[i] = w.Key
+	}
+	records, err := store.List(ctx, storage.Query{Keys: keys}) // One snapshot, however many they are.
+	if err != nil {
+		return err
+	}
+	versions := make(map[string]storage.Version, len(records))
+	for _, r := range records {
+		versions[r.Key] = r.Version
+	}
+	var unapplied, impossible bool
+	for _, w := range c.writes {
+		found := versions[w.Key]
+		switch {
+		case w.Action == storage.Put && found == w.Version:
+			return Confirm(ctx, store, w.Key, w.Version)
+		case w.Expect == 0:
+		case found != w.Expect:
+			impossible = true
+		case changes(w):
+			unapplied = true
+		}
+	}
+	if unapplied && impossible {
+		return conflict
+	}
+	return ErrOvertaken
+}
+
+func changes(w storage.Write) bool {
+	return w.Action == storage.Put || w.Action == storage.Delete && w.Expect != 0
+}
+
+// Confirm makes what has been read as durable as a commit. A replicated store
+// may show a write that its standby does not have yet, but answers a commit
+// only once the standby has all that came before. So a caller that reports
+// success on the strength of a read first confirms one of the records it read.
+func Confirm(ctx context.Context, store storage.Store, key string, version storage.Version) error {
+	err := store.Commit(ctx, storage.Write{Action: storage.Check, Key: key, Expect: version})
+	if errors.Is(err, storage.ErrConflict) {
+		return nil // A conflict is an answer too.
+	}
+	return err
+}
