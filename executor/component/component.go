@@ -32,7 +32,8 @@ type Component[T any] struct {
 	// when the object is being deleted.
 	Skip func(object T) bool
 	// Optional keeps the component from holding back those after it, and its
-	// errors from failing the pass.
+	// errors from failing the pass. If its Remove fails, the pass is not done
+	// either: it ends as [PassWaiting], and asks to be run again.
 	Optional bool
 
 	// AfterTurn runs after each of the component's turns, however it went. Its

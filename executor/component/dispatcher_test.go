@@ -218,7 +218,7 @@ func TestStatusesAreReported(t *testing.T) {
 
 func TestOnlyARequiredComponentHoldsBackTheRest(t *testing.T) {
 	waiting, deferring := answering("a", component.Wait(0, ""), nil), answering("a", component.Defer(0, ""), nil)
-	for _, deleting := range []bool{false, true} {
+	for deleting, afterOptionalFailure := range map[bool]component.Verdict{false: component.PassDone, true: component.PassWaiting} {
 		for _, tc := range []struct {
 			first   part
 			verdict component.Verdict
@@ -227,7 +227,7 @@ func TestOnlyARequiredComponentHoldsBackTheRest(t *testing.T) {
 			{failing("a"), component.PassFailed, errBoom},
 			{waiting, component.PassWaiting, nil},
 			{deferring, component.PassWaiting, nil},
-			{optional(failing("a")), component.PassDone, errBoom},
+			{optional(failing("a")), afterOptionalFailure, errBoom},
 			{optional(waiting), component.PassWaiting, nil},
 		} {
 			a := app{deleting: deleting}
@@ -238,6 +238,36 @@ func TestOnlyARequiredComponentHoldsBackTheRest(t *testing.T) {
 			assert.ErrorIs(t, outcome.Err, tc.err)
 			assert.Equal(t, tc.first.Optional, len(a.steps) == 2)
 		}
+	}
+}
+
+func TestAnOptionalPartThatCouldNotBeRemovedIsTriedAgain(t *testing.T) {
+	for _, why := range []string{"deleted", "disabled"} {
+		for asked, want := range map[time.Duration]time.Duration{0: 10 * time.Second, time.Hour: time.Hour} {
+			a := app{deleting: why == "deleted"}
+			stuck := optional(answering("stuck", component.Result{After: asked}, errBoom))
+			stuck.Disabled = func(*app) bool { return why == "disabled" }
+
+			outcome := run(t, a.config(working("a"), stuck, working("b")))
+			assert.Equal(t, component.PassWaiting, outcome.Verdict, why)
+			assert.Equal(t, want, outcome.After, why)
+			assert.ErrorIs(t, outcome.Err, errBoom, why)
+			assert.Len(t, a.steps, 3, "it holds nobody back")
+
+			stuck.Remove = working("stuck").Remove
+			assert.Equal(t, component.PassDone, run(t, a.config(working("a"), stuck, working("b"))).Verdict, why)
+		}
+	}
+}
+
+func TestTheOutcomeNamesThoseHeldBack(t *testing.T) {
+	skipped := working("skipped")
+	skipped.Skip = always
+	for _, blocker := range []part{failing("c"), answering("c", component.Wait(0, ""), nil)} {
+		parts := []part{working("a"), working("b"), blocker, skipped, optional(working("d")), working("e")}
+		assert.Equal(t, []string{"d", "e"}, run(t, new(app).config(parts...)).HeldBack)
+		assert.Equal(t, []string{"b", "a"}, run(t, (&app{deleting: true}).config(parts...)).HeldBack)
+		assert.Empty(t, run(t, new(app).config(optional(blocker), working("d"))).HeldBack)
 	}
 }
 
@@ -328,8 +358,9 @@ func TestACanceledContextStopsThePass(t *testing.T) {
 	}
 	d, err := component.New(c)
 	require.NoError(t, err)
-	_, err = d.Run(ctx, "key")
+	outcome, err := d.Run(ctx, "key")
 	assert.ErrorIs(t, err, context.Canceled)
+	assert.Equal(t, []string{"b"}, outcome.HeldBack)
 	assert.Equal(t, []string{"install a"}, a.steps)
 }
 

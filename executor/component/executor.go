@@ -3,6 +3,7 @@ package component
 import (
 	"context"
 	"errors"
+	"slices"
 	"strings"
 
 	"github.com/drydock/drydock/orchestration"
@@ -17,8 +18,9 @@ const begunMark = `{"format":1,"begun":true}`
 // [PassDone] is success, and [PassGone] and [PassFiltered] skip the operation.
 // [PassWaiting] polls, or defers if every step so far has answered [Defer].
 // [PassFailed] is temporary if each error that failed the pass is marked with
-// [orchestration.Temporary] or came from Get, Filter or Report. An operation
-// that has timed out gets no further pass.
+// [orchestration.Temporary] or came from Get, Filter or Report. If all that is
+// left is an optional component that could not be removed, its error is temporary
+// too. An operation that has timed out gets no further pass.
 func Executor[T any](d *Dispatcher[orchestration.Operation, T]) orchestration.Executor {
 	return orchestration.ExecutorFunc(func(ctx context.Context, op orchestration.Operation) (orchestration.Result, error) {
 		if op.TimedOut {
@@ -41,9 +43,15 @@ func Executor[T any](d *Dispatcher[orchestration.Operation, T]) orchestration.Ex
 		if p.begun {
 			result.Saved = []byte(begunMark)
 		}
+		if outcome.Verdict == PassWaiting && p.unremoved && !slices.ContainsFunc(outcome.Statuses, isWaiting) {
+			// Unlike polls, retries run out, so a removal that never works frees its slot.
+			return result, orchestration.Temporary(outcome.Err)
+		}
 		return result, classify(err)
 	})
 }
+
+func isWaiting(s Status) bool { return s.State == Reconciling }
 
 // classify keeps a temporary error from making the whole pass look temporary.
 func classify(err error) error {
@@ -63,7 +71,7 @@ func classify(err error) error {
 	return orchestration.Temporary(err)
 }
 
-// summarize names the components that are waiting or have failed.
+// summarize names the components that are waiting, have failed or were held back.
 func summarize(outcome Outcome) string {
 	var parts []string
 	for _, s := range outcome.Statuses {
@@ -75,6 +83,9 @@ func summarize(outcome Outcome) string {
 		default:
 			parts = append(parts, s.Name+verb+": "+s.Message)
 		}
+	}
+	if len(outcome.HeldBack) > 0 {
+		parts = append(parts, "held back: "+strings.Join(outcome.HeldBack, ", "))
 	}
 	return strings.Join(parts, "; ")
 }

@@ -47,6 +47,7 @@ func TestTheExecutorsAnswers(t *testing.T) {
 		"gone":             {(&app{gone: true}).fleetConfig(working("a")), orchestration.AnswerSkip, 0, "the object is gone"},
 		"filtered":         {filtered, orchestration.AnswerSkip, 0, "the filter passed the object over"},
 		"waiting":          {new(app).fleetConfig(waiting), orchestration.AnswerPoll, time.Minute, "b is waiting: 1 of 3"},
+		"holding back":     {new(app).fleetConfig(waiting, working("c")), orchestration.AnswerPoll, time.Minute, "b is waiting: 1 of 3; held back: c"},
 		"not begun":        {new(app).fleetConfig(skipped, busy), orchestration.AnswerDefer, time.Minute, "b is waiting"},
 		"nothing removed":  {new(app).fleetConfig(bare, busy), orchestration.AnswerDefer, time.Minute, "b is waiting"},
 		"begun by another": {new(app).fleetConfig(working("a"), busy), orchestration.AnswerPoll, time.Minute, "b is waiting"},
@@ -95,6 +96,18 @@ func TestAPassIsTemporaryOnlyIfAllThatFailedItIs(t *testing.T) {
 			assert.Equal(t, temporary, orchestration.IsTemporary(err), i)
 		}
 	}
+}
+
+func TestAnOperationRetriesARemovalUntilItsRetriesRunOut(t *testing.T) {
+	stuck := optional(failing("stuck"))
+	stuck.Disabled = always
+	_, err := execute(t, new(app).fleetConfig(stuck, working("a")), orchestration.Operation{})
+	require.EqualError(t, err, `component "stuck": boom`)
+	assert.True(t, orchestration.IsTemporary(err))
+
+	result, err := execute(t, new(app).fleetConfig(stuck, answering("a", component.Wait(0, ""), nil)), orchestration.Operation{})
+	require.NoError(t, err, "no retry is used up while another component is at work")
+	assert.Equal(t, orchestration.AnswerPoll, result.Answer)
 }
 
 func TestAnOperationThatTimedOutRunsNothing(t *testing.T) {

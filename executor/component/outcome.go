@@ -11,10 +11,11 @@ type Verdict string
 // The ways in which a pass can end.
 const (
 	// PassDone means that every component has had its turn and none is waiting.
-	// Optional ones may have failed.
+	// Optional ones may have failed to install.
 	PassDone Verdict = "Done"
 	// PassWaiting means that another pass is needed: a component is waiting, be
-	// it an optional one, or the object's deletion began during this pass.
+	// it an optional one, an optional one could not be removed, or the object's
+	// deletion began during this pass.
 	PassWaiting Verdict = "Waiting"
 	// PassFailed means that a required component or a hook returned an error.
 	PassFailed Verdict = "Failed"
@@ -32,6 +33,9 @@ type Outcome struct {
 	After time.Duration
 	// Statuses are those of the components that the pass reached, in its order.
 	Statuses []Status
+	// HeldBack names the components that got no turn because the pass stopped
+	// before them, in its order. Those that are skipped are not among them.
+	HeldBack []string
 	// Err joins all the errors, those of hooks and optional components too.
 	Err error
 }

@@ -1,6 +1,7 @@
 package component
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -12,6 +13,10 @@ import (
 // "at the next poll".
 const atOnce = time.Nanosecond
 
+// removeAgainAfter is when an optional component's failed Remove is repeated,
+// unless the step names a time itself.
+const removeAgainAfter = 10 * time.Second
+
 type pass[K, T any] struct {
 	Config[K, T]
 	key      K
@@ -22,6 +27,8 @@ type pass[K, T any] struct {
 	faults  faults
 	// begun says that a step may have changed something.
 	begun bool
+	// unremoved says that an optional component's Remove failed.
+	unremoved bool
 }
 
 func (p *pass[K, T]) run(ctx context.Context) (Outcome, error) {
@@ -87,22 +94,35 @@ func (p *pass[K, T]) dispatch(ctx context.Context) {
 	if p.Order == ReverseOrder || p.Order == AutomaticOrder && p.deleting {
 		components = slices.Backward(p.Components)
 	}
+	goingOn := true
 	for _, c := range components {
-		if err := ctx.Err(); err != nil {
-			p.faults = append(p.faults, fault{err: fmt.Errorf("before component %q: %w", c.Name, err)})
-			return
-		}
-		if holds(c.Skip, p.object) {
-			status := Status{Name: c.Name, State: Unmanaged}
-			p.outcome.Statuses = append(p.outcome.Statuses, status)
-			p.report(ctx, status)
-			continue
-		}
-		done := p.turn(ctx, c)
-		if !p.stillWanted(ctx) || !done && !c.Optional {
-			return
+		switch {
+		case goingOn:
+			goingOn = p.visit(ctx, c)
+		case !holds(c.Skip, p.object):
+			p.outcome.HeldBack = append(p.outcome.HeldBack, c.Name)
 		}
 	}
+}
+
+// visit deals with one component, and reports whether the pass goes on to the next.
+func (p *pass[K, T]) visit(ctx context.Context, c Component[T]) bool {
+	skipped := holds(c.Skip, p.object)
+	if err := ctx.Err(); err != nil {
+		p.faults = append(p.faults, fault{err: fmt.Errorf("before component %q: %w", c.Name, err)})
+		if !skipped {
+			p.outcome.HeldBack = append(p.outcome.HeldBack, c.Name)
+		}
+		return false
+	}
+	if skipped {
+		status := Status{Name: c.Name, State: Unmanaged}
+		p.outcome.Statuses = append(p.outcome.Statuses, status)
+		p.report(ctx, status)
+		return true
+	}
+	done := p.turn(ctx, c)
+	return p.stillWanted(ctx) && (done || c.Optional)
 }
 
 // turn gives a component its turn, and reports whether it is done.
@@ -127,6 +147,12 @@ func (p *pass[K, T]) turn(ctx context.Context, c Component[T]) bool {
 	case err != nil:
 		status.State, status.Message = Failed, err.Error()
 		p.faults = append(p.faults, fault{err: fmt.Errorf("component %q: %w", c.Name, err), optional: c.Optional})
+		if c.Optional && goal == Removed {
+			// A pass that is done lets the finalizer go, and the part would be left behind.
+			p.unremoved = true
+			p.outcome.Verdict = PassWaiting
+			p.wake(cmp.Or(result.After, removeAgainAfter))
+		}
 	case result.waiting:
 		status.State, p.outcome.Verdict = Reconciling, PassWaiting
 	}
