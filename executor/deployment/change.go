@@ -41,6 +41,9 @@ func (m *Manager) Put(ctx context.Context, name string, in Input) (Deployment, e
 // Ensure is for callers that repeat themselves. If the deployment's latest
 // manifest has this input and the same expansion, it is [Manager.Resume].
 // Otherwise it is [Manager.Create] or [Manager.Put], whichever fits.
+//
+// It trusts the record of what was deployed, unless [Config.RepairDrift] is set.
+// A repair applies only the resources that have drifted, and appends no manifest.
 func (m *Manager) Ensure(ctx context.Context, name string, in Input) (Deployment, error) {
 	return m.change(ctx, name, func(c *change) error { return c.ensure(ctx, in) })
 }
@@ -145,6 +148,9 @@ func (c *change) ensure(ctx context.Context, in Input) error {
 		return err
 	}
 	if digest == c.head.Digest {
+		if c.repairDrift && !c.held() {
+			return c.repair(ctx)
+		}
 		return c.resume(ctx)
 	}
 	if err := c.free(); err != nil {

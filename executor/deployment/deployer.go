@@ -25,6 +25,14 @@ type Validator interface {
 	Validate(ctx context.Context, deployment string, resources []Resource) error
 }
 
+// DriftDetector is a [Deployer] that can tell whether a resource is still as it
+// was applied. [Manager.Drift] and [Config.RepairDrift] need one.
+type DriftDetector interface {
+	// Drift says how the real resource differs from r, or returns "" if it does
+	// not. It changes nothing.
+	Drift(ctx context.Context, deployment string, r Resource) (string, error)
+}
+
 // Report is the real state of a resource. The zero Report means done.
 type Report struct {
 	// After, if positive, says that the work is under way elsewhere, and when to

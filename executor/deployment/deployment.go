@@ -6,9 +6,9 @@ import "time"
 type State string
 
 const (
-	// Pending is a resource for which the deployer has given no answer yet. It
-	// may exist all the same, from an earlier manifest or an interrupted call.
-	// A deployment is never pending.
+	// Pending is a resource for which the deployer has given no answer yet, or
+	// whose drift is being repaired. It may exist all the same, from an earlier
+	// manifest or an interrupted call. A deployment is never pending.
 	Pending State = "Pending"
 	// Deploying means that a change, which may be a removal, is under way or
 	// was interrupted.

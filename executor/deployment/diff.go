@@ -11,7 +11,8 @@ import (
 type Diff struct {
 	Added []Difference `json:"added,omitempty"`
 	// Changed also has the resources that an unfinished or failed change left
-	// in doubt, even if their properties are the same.
+	// in doubt, even if their properties are the same. With [Config.RepairDrift],
+	// it has those that have drifted too.
 	Changed []Difference `json:"changed,omitempty"`
 	Removed []Difference `json:"removed,omitempty"`
 }
@@ -70,6 +71,12 @@ func (m *Manager) diff(ctx context.Context, h head, in Input) (Diff, error) {
 			return Diff{}, err
 		}
 	}
+	var drifted map[identity]string
+	if m.repairDrift {
+		if drifted, err = m.detectDrift(ctx, h.Name, previous.Resources); err != nil {
+			return Diff{}, err
+		}
+	}
 	standing := map[identity]Resource{}
 	for _, r := range previous.standing() {
 		standing[r.identity()] = r
@@ -80,7 +87,7 @@ func (m *Manager) diff(ctx context.Context, h head, in Input) (Diff, error) {
 		difference := Difference{r.Type, r.Name, old.Properties, r.Properties}
 		if !known {
 			diff.Added = append(diff.Added, difference)
-		} else if old.State != Deployed || !reflect.DeepEqual(old.Properties, r.Properties) {
+		} else if old.State != Deployed || drifted[r.identity()] != "" || !reflect.DeepEqual(old.Properties, r.Properties) {
 			diff.Changed = append(diff.Changed, difference)
 		}
 	}

@@ -16,7 +16,8 @@ import (
 // file, DEPLOYMENT/TYPE/NAME.yaml, under a directory that must exist. In those
 // three parts, bytes other than ASCII letters, digits, '-', '_' and inner dots
 // are escaped as in a URL. It is a [Validator], and refuses a resource whose
-// name is a path.
+// name is a path. It is also a [DriftDetector], for which a file has drifted if
+// it is missing or its text has changed.
 //
 // A file is replaced atomically, and only if it would change. Nothing outside
 // the directory is touched, even through a symbolic link. Each file begins with
@@ -65,11 +66,29 @@ func escape(part string) string {
 	return string(out)
 }
 
-// owns reports whether the content is of this resource. Git may have changed
-// its line endings.
+// fileOf returns a resource's file, and the content that it should have.
+func fileOf(deployment string, r Resource) (file, []byte, error) {
+	f, err := locate(deployment, r)
+	if err != nil {
+		return file{}, nil, kindError{ErrInvalid, err}
+	}
+	body, err := writeYAML(r.Properties)
+	if err != nil {
+		return file{}, nil, kindError{ErrInvalid, err}
+	}
+	return f, append([]byte(f.mark+"\n"), body...), nil
+}
+
+// normalText undoes what Git or an editor on Windows may have done to a file: a
+// byte order mark, and other line endings.
+func normalText(content []byte) string {
+	return strings.ReplaceAll(strings.TrimPrefix(string(content), "\uFEFF"), "\r\n", "\n")
+}
+
+// owns reports whether the content is of this resource.
 func (f file) owns(content []byte) bool {
-	line, _, _ := bytes.Cut(content, []byte("\n"))
-	return string(bytes.TrimSuffix(line, []byte("\r"))) == f.mark
+	line, _, _ := strings.Cut(normalText(content), "\n")
+	return line == f.mark
 }
 
 func (d directory) Validate(_ context.Context, deployment string, resources []Resource) error {
@@ -94,13 +113,9 @@ func (d directory) Validate(_ context.Context, deployment string, resources []Re
 }
 
 func (d directory) Apply(ctx context.Context, deployment string, r Resource) (Report, error) {
-	f, err := locate(deployment, r)
+	f, content, err := fileOf(deployment, r)
 	if err != nil {
-		return Report{}, kindError{ErrInvalid, err}
-	}
-	body, err := writeYAML(r.Properties)
-	if err != nil {
-		return Report{}, kindError{ErrInvalid, err}
+		return Report{}, err
 	}
 	root, err := d.open(ctx)
 	if err != nil {
@@ -108,7 +123,7 @@ func (d directory) Apply(ctx context.Context, deployment string, r Resource) (Re
 	}
 	defer root.Close()
 
-	content, verb := append([]byte(f.mark+"\n"), body...), "updated "
+	verb := "updated "
 	switch old, err := root.ReadFile(f.path); {
 	case errors.Is(err, fs.ErrNotExist):
 		verb = "created "
@@ -123,6 +138,28 @@ func (d directory) Apply(ctx context.Context, deployment string, r Resource) (Re
 		return Report{}, err
 	}
 	return f.report(verb), nil
+}
+
+func (d directory) Drift(ctx context.Context, deployment string, r Resource) (string, error) {
+	f, content, err := fileOf(deployment, r)
+	if err != nil {
+		return "", err
+	}
+	root, err := d.open(ctx)
+	if err != nil {
+		return "", err
+	}
+	defer root.Close()
+
+	switch found, err := root.ReadFile(f.path); {
+	case errors.Is(err, fs.ErrNotExist):
+		return filepath.ToSlash(f.path) + " is missing", nil
+	case err != nil:
+		return "", err
+	case normalText(found) != string(content):
+		return filepath.ToSlash(f.path) + " was changed", nil
+	}
+	return "", nil
 }
 
 func (d directory) Delete(ctx context.Context, deployment string, r Resource) (Report, error) {

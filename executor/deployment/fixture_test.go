@@ -66,6 +66,8 @@ type site struct {
 	dir   string
 	clock *windowtest.Clock
 
+	repairDrift bool // from the next restart on
+
 	calls []string // such as "apply cart"
 	// onCall and onCommit, if set, stand in for the real call, which they are given.
 	onCall   func(ctx context.Context, call string, do deploy) (deployment.Report, error)
@@ -88,8 +90,10 @@ func (s *site) restart() {
 	s.Manager, err = deployment.New(deployment.Config{
 		Store:    watchedStore{s.store, s},
 		Expander: templates,
-		Deployer: watchedDeployer{directory, directory.(deployment.Validator), s},
+		Deployer: watchedDeployer{directory, directory.(deployment.Validator), directory.(deployment.DriftDetector), s},
 		Clock:    s.clock,
+
+		RepairDrift: s.repairDrift,
 	})
 	require.NoError(s.t, err)
 }
@@ -208,6 +212,7 @@ func (w watchedStore) Commit(ctx context.Context, writes ...storage.Write) error
 type watchedDeployer struct {
 	deployment.Deployer
 	deployment.Validator
+	deployment.DriftDetector
 	site *site
 }
 

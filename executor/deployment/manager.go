@@ -24,6 +24,10 @@ type Config struct {
 	// a name is held for twice as long. The default is 30 seconds, and the most
 	// a day. The clocks of processes that share a store must agree to within it.
 	Timeout time.Duration
+	// RepairDrift makes [Manager.Ensure] look at every deployed resource, and
+	// apply those again that were changed or removed by other means. The deployer
+	// must be a [DriftDetector].
+	RepairDrift bool
 	// Clock dates changes and holds. Nil is the system's.
 	Clock window.Clock
 }
@@ -40,10 +44,13 @@ type Manager struct {
 	deployer Deployer
 	timeout  time.Duration
 	clock    window.Clock
+
+	repairDrift bool
 }
 
 // New returns a manager. It does not touch the store.
 func New(config Config) (*Manager, error) {
+	_, detectsDrift := config.Deployer.(DriftDetector)
 	switch {
 	case config.Store == nil:
 		return nil, errorf(ErrInvalid, "the config has no Store")
@@ -53,6 +60,8 @@ func New(config Config) (*Manager, error) {
 		return nil, errorf(ErrInvalid, "the config has no Deployer")
 	case config.Timeout < 0 || config.Timeout > 24*time.Hour:
 		return nil, errorf(ErrInvalid, "the config's Timeout of %v is not between zero and a day", config.Timeout)
+	case config.RepairDrift && !detectsDrift:
+		return nil, errorf(ErrInvalid, "the config has RepairDrift, and its Deployer is not a DriftDetector")
 	}
 	return &Manager{
 		store:    config.Store,
@@ -60,6 +69,8 @@ func New(config Config) (*Manager, error) {
 		deployer: config.Deployer,
 		timeout:  cmp.Or(config.Timeout, 30*time.Second),
 		clock:    config.Clock,
+
+		repairDrift: config.RepairDrift,
 	}, nil
 }
 

@@ -166,11 +166,15 @@ func (c *change) release(ctx context.Context, cause error) error {
 }
 
 func (c *change) saveAnswer(ctx context.Context, step int, state State, message string) error {
-	w, err := put(answerKey(c.head.Name, c.head.Manifest, step), c.current.answers[step], answer{state, clip(message)})
+	w, err := c.putAnswer(step, state, message)
 	if err != nil {
 		return err
 	}
 	return c.save(ctx, w)
+}
+
+func (c *change) putAnswer(step int, state State, message string) (storage.Write, error) {
+	return put(answerKey(c.head.Name, c.head.Manifest, step), c.current.answers[step], answer{state, clip(message)})
 }
 
 // save commits the head with the writes.
