@@ -18,14 +18,11 @@ const (
 // numbers spelled one way, no spaces, and no ignored fields.
 func canonicalize[S any](spec S, ignore []path) (string, error) {
 	data, err := json.Marshal(spec)
-	// Marshal puts this escape in place of invalid UTF-8, and says nothing.
-	if err != nil || bytes.Contains(data, []byte(`\ufffd`)) || !utf8.Valid(data) {
-		if located := locate(spec); located != nil {
-			return "", located
-		}
-	}
 	if err != nil {
 		return "", path{}.errorf("%w", err)
+	}
+	if hadInvalidText[S](data) {
+		return "", path{}.errorf("it has text that is not valid UTF-8")
 	}
 	tree, err := readTree(string(data), ignore)
 	if err != nil {
@@ -39,6 +36,22 @@ func canonicalize[S any](spec S, ignore []path) (string, error) {
 		return "", err
 	}
 	return text, nil
+}
+
+// hadInvalidText reports whether the spec that was encoded as data has invalid
+// UTF-8, for which Marshal silently writes an escape. A spec may also spell that
+// escape out, and then it is still there when the data is read and encoded again.
+func hadInvalidText[S any](data []byte) bool {
+	escape := []byte(`\ufffd`)
+	if !bytes.Contains(data, escape) {
+		return !utf8.Valid(data)
+	}
+	spec, err := decode[S](string(data))
+	if err != nil {
+		return false // It is refused later, for that.
+	}
+	again, err := json.Marshal(spec)
+	return err != nil || !utf8.Valid(data) || bytes.Count(again, escape) < bytes.Count(data, escape)
 }
 
 func decode[S any](text string) (spec S, err error) {

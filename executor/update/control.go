@@ -17,12 +17,13 @@ func (m *machine[S]) control(ctx context.Context) error {
 		m.endControl(ControlFailed, "a stopped workload cannot take a snapshot")
 	case m.seen.State.stopped():
 		m.halted(h)
+		m.Intent.Canceled = true
 		m.endControl(ControlSucceeded, "")
 		if m.Next != 0 && m.Failure == "" {
 			m.Failure = "the workload was canceled"
 		}
 	case m.pausing(h):
-	case m.seen.State == Unknown && !h.Accepted, m.seen.State == Deploying && (reason == ReasonUser || !m.safeToStop(h)):
+	case m.seen.State == Unknown && !h.Accepted, m.seen.State == Deploying && (reason == ReasonUser || !m.safeToStop(reason)):
 		// A control holds the update back, so it may not wait for ever.
 		m.countFailure(reason, fmt.Sprintf("the workload's state is %s", m.seen.State))
 	case reason == ReasonUser:

@@ -75,6 +75,29 @@ func TestACrashAtAnyPointLosesNothingAndStartsNothingTwice(t *testing.T) {
 			},
 			[]string{"v1", "v1"}, update.Running, 2,
 		},
+		"with an uptime and a validator": {
+			func(j *job) { j.config.MinUptime, j.config.Workload = 3*time.Second, validating{j} },
+			set(v2), []string{"v1", "v2"}, update.Running, 1,
+		},
+		"stop with a final snapshot": {
+			func(j *job) { j.stopsWithSnapshot, j.saysFinal, j.noEndedAt = true, true, true },
+			set(v2), []string{"v1", "v2"}, update.Running, 1,
+		},
+		"from a checkpoint": {
+			func(j *job) { j.known = j.checkpoint("chk"); j.end(update.Failed) }, set(v2), []string{"v1", "v2"}, update.Running, 1,
+		},
+		"rollback with no new snapshot": {
+			func(j *job) {
+				require.NoError(j.t, j.update(v2))
+				j.triggerFailures, j.unguarded = 99, true
+			},
+			func(j *job) {
+				if j.status().Next == 0 {
+					require.NoError(j.t, j.updater().Rollback(j.t.Context(), 1, update.RollbackOptions{Snapshot: true}))
+				}
+			},
+			[]string{"v1", "v1"}, update.Running, 2,
+		},
 		"cancel": {
 			nil, func(j *job) { require.NoError(j.t, j.updater().Cancel(j.t.Context())) }, []string{"v1"}, update.Canceled, 0,
 		},
@@ -119,6 +142,10 @@ func TestRandomRequestsAndCrashesNeverLoseState(t *testing.T) {
 		j := runningJob(t)
 		j.ownIDs, j.stopsWithSnapshot = seed%2 == 0, seed%3 == 0
 		j.badImage, j.stuckImage = "bad", "stuck"
+		j.saysFinal = seed%4 == 0
+		if seed%5 == 0 {
+			j.config.MinUptime, j.config.StartTimeout, j.config.Workload = 2*time.Second, 5*time.Second, validating{j}
+		}
 		j.around = func(string) {
 			if random.IntN(25) == 0 {
 				panic(crash{})

@@ -65,7 +65,7 @@ type oneWay struct{}
 
 func (oneWay) MarshalJSON() ([]byte, error) { return []byte("1"), nil }
 
-func TestASpecWithNoCanonicalFormIsRefusedWithThePlace(t *testing.T) {
+func TestASpecWithNoCanonicalFormIsRefused(t *testing.T) {
 	type link struct {
 		Next *link `json:"next"`
 	}
@@ -76,25 +76,31 @@ func TestASpecWithNoCanonicalFormIsRefusedWithThePlace(t *testing.T) {
 	loop := &link{}
 	loop.Next = loop
 	for want, spec := range map[string]any{
-		"spec.pods[1].Load: json: unsupported value: NaN": map[string]any{"pods": []pod{{}, {Load: math.NaN()}}},
-		"spec.done: json: unsupported type: chan int":     map[string]any{"done": make(chan int)},
-		"spec.m: json: unsupported type: map[bool]int":    map[string]any{"m": map[bool]int{true: 1}},
-		`spec["a b"]: the text is not valid UTF-8`:        map[string]string{"a b": "\xff"},
-		`spec["\xff"]: the key is not valid UTF-8`:        map[string]string{"\xff": ""},
-		"spec.raw: the text is not valid UTF-8":           map[string]any{"raw": json.RawMessage("\"\xff\"")},
-		"spec.raw: json: error calling MarshalJSON":       map[string]any{"raw": json.RawMessage("{")},
-		"spec.next.next.next: it contains itself":         loop,
-		"deeper than the limit of 64 levels":              json.RawMessage(strings.Repeat("[", 99) + strings.Repeat("]", 99)),
-		"spec.a.b: the key is given twice":                json.RawMessage(`{"a": {"b": 1, "b": 2}}`),
-		"spec[0]: the number 1e99999999 is out of range":  json.RawMessage(`[1e99999999]`),
-		"the limit is 32 KiB":                             strings.Repeat("a", 32<<10),
+		"json: unsupported value: NaN":                   map[string]any{"pods": []pod{{}, {Load: math.NaN()}}},
+		"json: unsupported type: chan int":               map[string]any{"done": make(chan int)},
+		"json: unsupported type: map[bool]int":           map[string]any{"m": map[bool]int{true: 1}},
+		"json: error calling MarshalJSON":                map[string]any{"raw": json.RawMessage("{")},
+		"encountered a cycle":                            loop,
+		"deeper than the limit of 64 levels":             json.RawMessage(strings.Repeat("[", 99) + strings.Repeat("]", 99)),
+		"spec.a.b: the key is given twice":               json.RawMessage(`{"a": {"b": 1, "b": 2}}`),
+		"spec[0]: the number 1e99999999 is out of range": json.RawMessage(`[1e99999999]`),
+		"the limit is 32 KiB":                            strings.Repeat("a", 32<<10),
 	} {
 		_, err := revisionOf(t, spec)
 		assert.ErrorContains(t, err, want)
 	}
 	_, err := revisionOf(t, oneWay{})
 	assert.ErrorContains(t, err, "cannot be read back")
-	_, err = revisionOf(t, []string{`\ufffd`, "\ufffd"})
+}
+
+func TestInvalidUTF8IsRefusedAndNotReplaced(t *testing.T) {
+	for _, spec := range []any{map[string]string{"a": "\xff"}, map[string]string{"\xff": ""}, json.RawMessage("\"\xff\""), []string{`\ufffd`, "\xff"}} {
+		_, err := revisionOf(t, spec)
+		assert.ErrorContains(t, err, "not valid UTF-8")
+	}
+	_, err := revisionOf(t, []string{`\ufffd`, "\ufffd"})
+	assert.NoError(t, err)
+	_, err = revisionOf(t, json.RawMessage(`"\ufffd"`))
 	assert.NoError(t, err)
 }
 

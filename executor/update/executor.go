@@ -21,16 +21,20 @@ const (
 // Executor updates each runtime's workload to the spec that describe gives for
 // it. Describe is asked on every call, and its error is returned as it is.
 //
-// An operation is skipped if the workload already has the spec, and a new one
-// retries an update that had failed. It polls while its snapshot is being taken
-// and once the workload has been touched. Any other wait defers it, so that an
-// update never begins outside a window. Errors are temporary, except for a
-// failed update, a bad spec or config, and those marked [Permanent]. After a
-// timeout, an update that has touched the workload stays pending for a retry or
-// [Updater.Step] to finish, and one that has not is failed.
+// An operation is skipped if the workload already has the spec and is up, or was
+// stopped by [Updater.Cancel]. One that has stopped otherwise is started again.
+// A new operation retries an update that had failed.
+//
+// An operation polls while its snapshot is being taken and once the workload has
+// been touched. Any other wait defers it, so that an update never begins outside
+// a window. It fails if the workload has stopped and has no snapshot to go on
+// from. Errors are temporary, except for a failed update, a bad spec or config,
+// and those marked [Permanent]. After a timeout, an update that has touched the
+// workload stays pending for a retry or [Updater.Step] to finish, and one that
+// has not is failed.
 //
 // The executor is an [orchestration.DryRunner], which names the fields that
-// would change.
+// would change, or says why the update could not begin.
 func Executor[S any](describe func(ctx context.Context, op orchestration.Operation) (Config[S], S, error)) orchestration.Executor {
 	return executor[S](describe)
 }
@@ -69,15 +73,17 @@ func (e executor[S]) Execute(ctx context.Context, op orchestration.Operation) (o
 	case ours && polling:
 	case polling && !m.wants(revision):
 		return orchestration.Result{}, fmt.Errorf("update: %q was given another spec during the operation", m.config.Name)
-	case !polling:
+	case ours:
 		if err := m.set(ctx, revision); err != nil {
 			return orchestration.Result{}, retryable(err)
 		}
-		if !ours && m.Next == 0 {
-			return orchestration.Skip(fmt.Sprintf("revision %d already has this spec", m.Current)), retryable(m.save(ctx))
+	case !polling:
+		skip, err := m.takeUp(ctx, revision)
+		if err != nil {
+			return orchestration.Result{}, retryable(err)
 		}
-		if !ours {
-			m.retry()
+		if skip != "" {
+			return orchestration.Skip(skip), retryable(m.save(ctx))
 		}
 	}
 	m.Intent.Operation = op.ID
@@ -89,6 +95,47 @@ func (e executor[S]) Execute(ctx context.Context, op orchestration.Operation) (o
 		return orchestration.Result{}, retryable(err)
 	}
 	return m.answer(after), nil
+}
+
+// takeUp makes the revision the next one for a new operation, or returns why
+// there is nothing to do.
+func (m *machine[S]) takeUp(ctx context.Context, r Revision) (skip string, err error) {
+	if err := m.set(ctx, r); err != nil {
+		return "", err
+	}
+	if m.Next != 0 {
+		m.retry()
+		return "", nil
+	}
+	if err := m.observe(ctx); err != nil {
+		return "", fmt.Errorf("update: %q: %w", m.config.Name, err)
+	}
+	switch {
+	case m.looksHealthy():
+		return fmt.Sprintf("revision %d already has this spec", m.Current), nil
+	case m.seen.State.stopped() && m.wasCanceled():
+		return fmt.Sprintf("revision %d already has this spec, and was canceled on request", m.Current), nil
+	}
+	// An update to the same spec waits for a run that may yet come up, and replaces
+	// one that has stopped.
+	m.propose(*m.revision(m.Current), Snapshot{})
+	m.Intent.Update.ScaleOnly = !m.needsNewRun()
+	return "", nil
+}
+
+// looksHealthy judges the run by one observation.
+func (m *machine[S]) looksHealthy() bool {
+	if m.seen.State.stopped() {
+		return !m.needsNewRun()
+	}
+	justCameUp := m.config.MinUptime > 0 && m.now().Sub(m.seen.RunningSince) < m.config.MinUptime
+	return m.seen.State == Running && !justCameUp
+}
+
+// wasCanceled reports whether a cancel is the last thing that happened to the
+// workload. A status of the first release shows that only by its last snapshot.
+func (m *machine[S]) wasCanceled() bool {
+	return m.Intent.Canceled || m.Intent.Final && m.LastSnapshot.Reason == ReasonCancel
 }
 
 func (m *machine[S]) answer(after time.Duration) orchestration.Result {
@@ -122,23 +169,61 @@ func (e executor[S]) DryRun(ctx context.Context, op orchestration.Operation) (st
 	if err != nil {
 		return "", err
 	}
-	if err := m.set(ctx, revision); err != nil {
+	skip, err := m.takeUp(ctx, revision)
+	if err != nil {
 		return "", err
 	}
-	if m.Next == 0 {
+	if skip != "" {
 		return "would change nothing", nil
 	}
-	verb := "would update"
-	if m.Intent.Update.ScaleOnly {
-		verb = "would scale"
+	if err := m.rehearse(ctx); err != nil {
+		return "", fmt.Errorf("update: %q: %w", m.config.Name, err)
+	}
+	return m.describeUpdate(), nil
+}
+
+// rehearse returns what would keep the update from beginning. It changes only
+// the working copy of the status.
+func (m *machine[S]) rehearse(ctx context.Context) error {
+	if err := m.observe(ctx); err != nil {
+		return err
+	}
+	p := &m.Intent.Update
+	if m.needsNewRun() {
+		p.ScaleOnly = false
+	}
+	if m.changesNothing() {
+		return nil
+	}
+	if err := m.validate(ctx); err != nil {
+		return err
+	}
+	if p.Phase == securing && !p.ScaleOnly && m.seen.State.stopped() {
+		_, err := m.chooseSource()
+		return err
+	}
+	return nil
+}
+
+func (m *machine[S]) describeUpdate() string {
+	current := m.revision(m.Current)
+	if current == nil {
+		return "would update the workload"
 	}
 	var paths []string
-	if current := m.revision(m.Current); current != nil {
-		for _, d := range m.marks.diff(current.Spec, revision.Spec) {
-			paths = append(paths, d.Path)
-		}
+	for _, d := range m.marks.diff(current.Spec, m.revision(m.Next).Spec) {
+		paths = append(paths, cmp.Or(d.Path, "the workload"))
 	}
-	return verb + " " + cmp.Or(strings.Join(paths, ", "), "the workload"), nil
+	switch {
+	case m.changesNothing():
+		return "would wait for the workload to be up"
+	case m.Intent.Update.ScaleOnly:
+		return "would scale " + cmp.Or(strings.Join(paths, ", "), "the workload")
+	case len(paths) == 0:
+		return "would restart the workload"
+	default:
+		return "would update " + strings.Join(paths, ", ")
+	}
 }
 
 func retryable(err error) error {

@@ -100,7 +100,6 @@ func TestAnOperationIsDeferredWhileNothingHasBegun(t *testing.T) {
 	for want, spoil := range map[string]func(*job){
 		"unknown":                  func(j *job) { j.state = update.Unknown },
 		"deploying":                func(j *job) { j.state = update.Deploying },
-		"has no snapshot":          func(j *job) { j.end(update.Failed) },
 		"could not be triggered":   func(j *job) { j.triggerFailures = 1 },
 		"waiting for the snapshot": func(j *job) { require.NoError(t, j.updater().RequestSnapshot(t.Context())) },
 	} {
@@ -180,7 +179,7 @@ func TestWhichErrorsAreTemporary(t *testing.T) {
 		"boom":              {func(j *job, _ *operation) { j.errs["apply"] = errBoom }, true},
 		"observing":         {func(j *job, _ *operation) { j.errs["observe"] = update.Permanent(errBoom) }, false},
 		"Name is required":  {func(j *job, _ *operation) { j.config.Name = "" }, false},
-		"it has format 2":   {func(j *job, _ *operation) { j.overwrite([]byte(`{"format": 2}`)) }, false},
+		"it has format 3":   {func(j *job, _ *operation) { j.overwrite([]byte(`{"format": 3}`)) }, false},
 		"the limit is 32 K": {func(j *job, o *operation) { o.executor = j.executor(spec{Image: strings.Repeat("a", 1<<16)}) }, false},
 		"assert.AnError": {func(j *job, o *operation) {
 			o.executor = update.Executor(func(context.Context, orchestration.Operation) (update.Config[spec], spec, error) {

@@ -12,8 +12,10 @@ func (m *machine[S]) halt(ctx context.Context, reason Reason) error {
 	switch {
 	case m.seen.State == Unknown:
 		m.wait("the workload's state is unknown")
-	case !m.safeToStop(h):
+	case !m.safeToStop(reason):
 		m.seekSnapshot(reason, h)
+	case m.needsWindow(reason) && !m.hasFreshSnapshot(h):
+		m.wait("the workload is to be stopped without a new snapshot")
 	case !h.Stopping:
 		h.Stopping = true
 	case m.askedToStop:
@@ -30,11 +32,28 @@ func (m *machine[S]) halt(ctx context.Context, reason Reason) error {
 	return nil
 }
 
-func (m *machine[S]) safeToStop(h *halting) bool {
-	p := m.Intent.Update
-	return m.config.NoSnapshots ||
-		h.Snapshot.Run == m.seen.Run && m.fresh(h.Snapshot) ||
-		m.seen.State == Deploying && (p.Blank || p.Rewind.exists() || m.lastIsFinal())
+// needsWindow reports whether this call may not begin the update, because the
+// manager has not looked at the window before it.
+func (m *machine[S]) needsWindow(reason Reason) bool {
+	return reason == ReasonUpdate && m.mayNotBegin && !m.begun()
+}
+
+func (m *machine[S]) hasFreshSnapshot(h *halting) bool {
+	return h.Snapshot.Run == m.seen.Run && m.fresh(h.Snapshot)
+}
+
+// safeToStop reports whether stopping the run loses no state that anyone wants.
+func (m *machine[S]) safeToStop(reason Reason) bool {
+	p, h := m.Intent.Update, m.halting(reason)
+	switch {
+	case m.config.NoSnapshots || m.hasFreshSnapshot(h):
+		return true
+	case reason == ReasonCancel && m.Control.WithoutSnapshot:
+		return true
+	case reason == ReasonUpdate && p.Rewind.exists() && h.Failures > maxRetries:
+		return true
+	}
+	return m.seen.State == Deploying && (p.Blank || p.Rewind.exists() || m.lastIsFinal())
 }
 
 func (m *machine[S]) seekSnapshot(reason Reason, h *halting) {
@@ -45,23 +64,11 @@ func (m *machine[S]) seekSnapshot(reason Reason, h *halting) {
 		// Counting it ends the loop in which every snapshot takes too long.
 		m.countFailure(reason, fmt.Sprintf("the snapshot was older than MaxSnapshotAge (%v) before the workload had stopped", m.config.MaxSnapshotAge))
 	case m.seen.State == Deploying:
-		m.wait("the workload is deploying, and cannot take a snapshot yet")
+		m.waitForRun("the workload is deploying, and cannot take a snapshot yet")
 	case m.pausing(h):
-	case reason == ReasonUpdate && m.mayNotBegin && !m.begun():
+	case m.needsWindow(reason):
 		m.wait("a new snapshot is needed")
 	default:
 		m.requestSnapshot(reason)
-	}
-}
-
-// halted notes that the run has stopped. If it stopped because it was asked to,
-// its snapshot is its final state, however long ago that was.
-func (m *machine[S]) halted(h *halting) {
-	if !h.Snapshot.exists() || m.seen.State != Absent && m.seen.Run != h.Snapshot.Run {
-		return
-	}
-	obeyed := h.Accepted && m.seen.EndedAt.IsZero() && m.seen.State != Failed
-	if obeyed || m.fresh(h.Snapshot) {
-		m.Intent.Final = true
 	}
 }

@@ -55,9 +55,14 @@ type job struct {
 	parts     map[string]string
 	snapshots map[string]*savepoint
 	pending   []func()
+	// It reports these only if a test sets them.
+	runningSince time.Time
+	known        update.ObservedSnapshot
+	message      string
 
 	// How it behaves.
 	ownIDs, noEndedAt, stopsWithSnapshot, unguarded bool
+	saysFinal, slowSnapshots                        bool
 	stuckPart, badImage, stuckImage                 string
 	triggerFailures, snapshotFailures               int
 	errs                                            map[string]error
@@ -69,6 +74,8 @@ type job struct {
 	runs    []update.Run[spec]
 	events  []update.Event
 	saves   int
+	// formats has the format of each save. Repeats in a row are recorded once.
+	formats []int
 
 	config update.Config[spec]
 }
@@ -78,6 +85,8 @@ type savepoint struct {
 	at     time.Time
 	data   []string
 	result update.SnapshotResult
+	// finish is for a test to call, if snapshots are slow.
+	finish func()
 }
 
 func newJob(t *testing.T) *job {
@@ -168,6 +177,13 @@ func (j *job) stepUntil(call string) {
 
 func (j *job) end(state update.RunState) { j.state, j.endedAt = state, j.clock.Now() }
 
+// checkpoint saves the job's state behind the updater's back.
+func (j *job) checkpoint(name string) update.ObservedSnapshot {
+	location := "s3://" + name
+	j.snapshots[name] = &savepoint{run: j.run, data: slices.Clone(j.data), result: update.SnapshotResult{Location: location}}
+	return update.ObservedSnapshot{Location: location, TakenAt: j.clock.Now()}
+}
+
 func (j *job) reasons() (reasons []string) {
 	for _, e := range j.events {
 		reasons = append(reasons, e.Reason)
@@ -196,6 +212,7 @@ func (j *job) Load(ctx context.Context, name string) (update.Status, string, err
 func (j *job) Save(ctx context.Context, name string, s update.Status, version string) (string, error) {
 	j.around("before save")
 	j.saves++
+	j.formats = slices.Compact(append(j.formats, s.Format))
 	version, err := update.InStore(j.store).Save(ctx, name, s, version)
 	j.around("after save")
 	return version, err
@@ -204,6 +221,7 @@ func (j *job) Save(ctx context.Context, name string, s update.Status, version st
 func (j *job) Observe(context.Context) (seen update.Observation, err error) {
 	err = j.call("observe", func() {
 		seen = update.Observation{Run: j.run, State: j.state, Parts: maps.Clone(j.parts)}
+		seen.RunningSince, seen.Snapshot, seen.Message = j.runningSince, j.known, j.message
 		if !j.noEndedAt {
 			seen.EndedAt = j.endedAt
 		}
@@ -227,7 +245,7 @@ func (j *job) TriggerSnapshot(_ context.Context, s update.Snapshot) (string, err
 		}
 		point := &savepoint{run: j.run, at: j.clock.Now(), data: slices.Clone(j.data)}
 		j.snapshots[s.ID] = point
-		j.pending = append(j.pending, func() {
+		point.finish = func() {
 			if j.snapshotFailures > 0 {
 				j.snapshotFailures--
 				point.result.Failure = "the disk is full"
@@ -235,9 +253,13 @@ func (j *job) TriggerSnapshot(_ context.Context, s update.Snapshot) (string, err
 			}
 			point.result.Location = "s3://" + s.ID
 			if j.stopsWithSnapshot && s.Reason != update.ReasonUser {
+				point.result.Final = j.saysFinal
 				j.end(update.Succeeded)
 			}
-		})
+		}
+		if !j.slowSnapshots {
+			j.pending = append(j.pending, point.finish)
+		}
 	})
 }
 
@@ -293,6 +315,7 @@ func (j *job) Restore(_ context.Context, r update.Run[spec]) (id string, err err
 		assert.NotContains(j.t, j.runs, r, "submitted twice")
 		assert.Equal(j.t, r.Revision, j.parts["workers"], "submitted before it was ready")
 		j.runs = append(j.runs, r)
+		j.known = update.ObservedSnapshot{}
 		j.run, j.state, j.endedAt, j.data = r.ID, update.Deploying, time.Time{}, nil
 		if j.ownIDs {
 			id = fmt.Sprint("own-", r.ID[:6])

@@ -49,7 +49,7 @@ func (k storeKeeper) Load(ctx context.Context, name string) (Status, string, err
 		err = errors.New("it has no format")
 	}
 	// A newer format need not decode, and is refused for what it is.
-	if err != nil && status.Format <= statusFormat {
+	if err != nil && status.Format <= newestFormat {
 		return Status{}, "", Permanent(fmt.Errorf("record %q is damaged: %w", record.Key, err))
 	}
 	return status, strconv.FormatInt(int64(record.Version), 10), nil

@@ -23,7 +23,7 @@ func (j *job) overwrite(value []byte) storage.Record {
 
 func TestAStatusThatCannotBeTrustedIsRefusedUntouched(t *testing.T) {
 	for value, want := range map[string]string{
-		`{"format": 2, "history": "of another shape"}`: "it has format 2",
+		`{"format": 3, "history": "of another shape"}`: "it has format 3",
 		`{"format": 1, "next": "x"}`:                   `record "update\x1fclicks" is damaged`,
 		`not JSON`:                                     `record "update\x1fclicks" is damaged`,
 		`{}`:                                           "it has no format",

@@ -10,48 +10,83 @@ import (
 // update needs neither.
 func (m *machine[S]) secure(ctx context.Context) error {
 	p := &m.Intent.Update
-	stopped := m.seen.State.stopped()
-	if stopped && p.Halting.Snapshot.exists() {
-		// Some workloads stop with their snapshot. That run must be replaced.
+	if m.needsNewRun() {
 		p.ScaleOnly = false
 	}
 	switch {
-	case p.ScaleOnly && !p.Touched && m.revision(m.Next).Name == m.revision(m.Current).Name:
-		m.finish()
-		return nil
+	case m.changesNothing():
+		if m.stayedUp() {
+			m.finish()
+		}
+	case m.needsValidation():
+		return m.failIfPermanent(ctx, m.validate(ctx))
 	case p.ScaleOnly:
-		p.Phase, p.Touched = scaling, true
-		return nil
-	case !stopped:
+		p.Touched = true
+		p.enter(scaling)
+	case !m.seen.State.stopped():
 		return m.failIfPermanent(ctx, m.halt(ctx, ReasonUpdate))
-	}
-
-	m.halted(&p.Halting)
-	if m.seen.State == Absent && m.Current == 0 && !m.LastSnapshot.exists() && !p.Touched {
-		p.Blank = true
-	}
-	switch last := m.LastSnapshot; {
-	case m.lastIsFinal() || !m.config.NoSnapshots && m.fresh(last):
-		p.Source, m.Intent.Final = last, true
-	case m.config.NoSnapshots || p.Blank || p.Rewind.exists():
-		p.Source, m.Intent.Final = Snapshot{}, false
-	case last.exists():
-		m.wait("the workload has stopped, and its last snapshot, of %s, is older than %v",
-			last.RequestedAt.Format("2006-01-02 15:04:05 MST"), m.config.MaxSnapshotAge)
-		return nil
 	default:
-		m.wait("the workload has stopped, and has no snapshot")
+		m.goOnFromSnapshot()
+	}
+	return nil
+}
+
+// changesNothing reports whether the update leads to the revision that the
+// workload has, and has never left it.
+func (m *machine[S]) changesNothing() bool {
+	p := m.Intent.Update
+	return p.ScaleOnly && !p.Touched && m.revision(m.Next).Name == m.revision(m.Current).Name
+}
+
+// goOnFromSnapshot picks the state that a stopped workload is to start from. If
+// there is none, only a person can help: a manager's operation fails, so that
+// one is told, and any other update waits.
+func (m *machine[S]) goOnFromSnapshot() {
+	source, err := m.chooseSource()
+	switch p := &m.Intent.Update; {
+	case err != nil && m.operation != "":
+		m.Failure = err.Error()
+	case err != nil:
+		m.wait("%v", err)
+	default:
+		m.Intent.Final = source.exists()
+		p.Source, p.Touched, p.Halting = source, true, halting{}
+		p.enter(applying)
+	}
+}
+
+func (m *machine[S]) needsValidation() bool {
+	_, validates := m.config.Workload.(Validator[S])
+	p := m.Intent.Update
+	return validates && !p.Validated && (p.Phase == securing || p.Phase == applying)
+}
+
+func (m *machine[S]) validate(ctx context.Context) error {
+	validator, ok := m.config.Workload.(Validator[S])
+	if !ok {
 		return nil
 	}
-	p.Phase, p.Touched, p.Halting = applying, true, halting{}
+	change, err := m.change()
+	if err != nil {
+		return err
+	}
+	if err := validator.Validate(ctx, change); err != nil {
+		return fmt.Errorf("validating the revision: %w", err)
+	}
+	m.Intent.Update.Validated = true
 	return nil
 }
 
 func (m *machine[S]) scale(ctx context.Context) error {
-	if !m.ready {
+	switch {
+	case m.needsNewRun():
+		m.failRun("the run ended as %s while it was being scaled", m.seen.State)
+	case !m.ready:
 		return m.callApply(ctx)
+	case m.stayedUp():
+		return m.finishOnceConverged()
 	}
-	return m.finishOnceConverged()
+	return nil
 }
 
 func (m *machine[S]) apply(ctx context.Context) error {
@@ -59,6 +94,9 @@ func (m *machine[S]) apply(ctx context.Context) error {
 	switch {
 	case m.seen.State == Running || m.seen.State == Deploying:
 		m.secureAgain()
+	case m.needsValidation():
+		// The revision replaced another after the workload had stopped.
+		return m.failIfPermanent(ctx, m.validate(ctx))
 	case !m.ready:
 		return m.callApply(ctx)
 	case m.seen.State == Unknown:
@@ -112,14 +150,12 @@ func (m *machine[S]) submit(ctx context.Context) error {
 func (m *machine[S]) converge(context.Context) error {
 	switch run := m.revision(m.Next).Run; {
 	case m.seen.State == Unknown:
-		m.wait("the workload's state is unknown")
+		m.waitForRun("the workload's state is unknown")
 	case m.seen.State == Absent || m.seen.Run != run:
-		m.wait("waiting for run %s to appear", run)
-	case m.seen.State == Deploying:
-		m.wait("waiting for run %s to start", run)
-	case m.seen.State == Failed || m.seen.State == Canceled:
-		m.Failure = fmt.Sprintf("the new run, %s, ended as %s", run, m.seen.State)
-	default:
+		m.waitForRun("waiting for run %s to appear", run)
+	case m.seen.State.stopped() && !m.endedWell():
+		m.failRun("the new run, %s, ended as %s", run, m.seen.State)
+	case m.stayedUp():
 		return m.finishOnceConverged()
 	}
 	return nil
@@ -127,23 +163,35 @@ func (m *machine[S]) converge(context.Context) error {
 
 // secureAgain starts over, as a run that had stopped is back and has new state.
 func (m *machine[S]) secureAgain() {
-	p := &m.Intent.Update
-	p.Phase, p.Source, m.ready = securing, Snapshot{}, false
+	m.ready = false
+	m.Intent.Update.Source = Snapshot{}
+	m.Intent.Update.enter(securing)
 }
 
-func (m *machine[S]) callApply(ctx context.Context) error {
+// change describes the next revision to the workload.
+func (m *machine[S]) change() (Change[S], error) {
 	next, scaleOnly := m.revision(m.Next), m.Intent.Update.ScaleOnly
 	spec, err := decode[S](next.Spec)
 	if err != nil {
-		return m.failIfPermanent(ctx, Permanent(err))
+		return Change[S]{}, Permanent(err)
 	}
-	ready, err := m.config.Workload.Apply(ctx, Change[S]{
-		Revision: next.Name, Spec: spec, Recreate: next.Recreate && !scaleOnly, ScaleOnly: scaleOnly,
-	})
+	return Change[S]{Revision: next.Name, Spec: spec, Recreate: next.Recreate && !scaleOnly, ScaleOnly: scaleOnly}, nil
+}
+
+func (m *machine[S]) callApply(ctx context.Context) error {
+	change, err := m.change()
 	if err != nil {
-		return m.failIfPermanent(ctx, fmt.Errorf("applying the revision: %w", err))
+		return m.failIfPermanent(ctx, err)
 	}
-	if m.ready = ready; !ready {
+	ready, err := m.config.Workload.Apply(ctx, change)
+	switch {
+	case err != nil:
+		return m.failIfPermanent(ctx, fmt.Errorf("applying the revision: %w", err))
+	case ready:
+		m.ready = true
+	case change.ScaleOnly:
+		m.waitForRun("waiting for the workload to be ready")
+	default:
 		m.wait("waiting for the workload to be ready")
 	}
 	return nil
@@ -176,7 +224,7 @@ func (m *machine[S]) finish() {
 		next, current := m.revision(m.Next), m.revision(m.Current)
 		next.Run, next.Snapshot = current.Run, current.Snapshot
 	} else {
-		m.Intent.Final = false
+		m.Intent.Final, m.Intent.Canceled = false, false
 	}
 	m.State, m.Current, m.Next, m.Intent.Update = Finished, m.Next, 0, progress{}
 }

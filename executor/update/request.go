@@ -4,6 +4,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
+	"unicode"
+	"unicode/utf8"
 
 	"github.com/drydock/drydock/storage"
 )
@@ -28,27 +31,66 @@ func (u *Updater[S]) Set(ctx context.Context, spec S) error {
 	})
 }
 
-// RollbackOptions say how to go back to a revision.
+// SetFrom is [Updater.Set] for a workload that is to start from the snapshot at
+// the location, which discards any state that it has. Unlike Set, every call
+// asks for a new run, even for the same spec.
+func (u *Updater[S]) SetFrom(ctx context.Context, spec S, location string) error {
+	revision, err := u.revise(spec)
+	if err != nil {
+		return err
+	}
+	rewind, err := u.snapshotAt(location)
+	if err != nil {
+		return err
+	}
+	return u.request(ctx, func(m *machine[S]) error {
+		if err := m.adoptBaseline(ctx); err != nil {
+			return err
+		}
+		m.propose(revision, rewind)
+		return nil
+	})
+}
+
+// snapshotAt stands for the snapshot that a person has named.
+func (u *Updater[S]) snapshotAt(location string) (Snapshot, error) {
+	const maxSize = 4 << 10
+	switch {
+	case strings.TrimSpace(location) == "":
+		return Snapshot{}, fmt.Errorf("update: %q: the snapshot's location is empty", u.config.Name)
+	case len(location) > maxSize:
+		return Snapshot{}, fmt.Errorf("update: %q: the snapshot's location has %d bytes, and the limit is 4 KiB", u.config.Name, len(location))
+	case !utf8.ValidString(location) || strings.ContainsFunc(location, unicode.IsControl):
+		return Snapshot{}, fmt.Errorf("update: %q: the snapshot's location %q is not UTF-8 without control characters", u.config.Name, location)
+	}
+	return externalSnapshot(location), nil
+}
+
+// RollbackOptions say how to go back to a revision. With neither field set, the
+// present state is carried over.
 type RollbackOptions struct {
 	// Snapshot also goes back to the last snapshot taken of that revision, which
-	// discards the state since. Otherwise the present state is carried over.
+	// discards the state since.
 	Snapshot bool
+	// Location does the same with the snapshot that it names.
+	Location string
 }
 
 // Rollback makes a revision from the history the next one, under a new number.
-// A running workload still takes a snapshot first. After a failed update, go
-// back to [Status.Current]; with none pending, that restarts the workload.
+// After a failed update, go back to [Status.Current]; with none pending, that
+// restarts the workload.
+//
+// A running workload still takes a snapshot first. If it cannot, a rollback to an
+// old snapshot goes on without a new one, and any other fails.
 func (u *Updater[S]) Rollback(ctx context.Context, number int, options RollbackOptions) error {
 	return u.request(ctx, func(m *machine[S]) error {
 		target := m.revision(number)
 		if target == nil {
 			return fmt.Errorf("update: the history of %q has no revision %d", u.config.Name, number)
 		}
-		var rewind Snapshot
-		if options.Snapshot {
-			if rewind = target.Snapshot; !rewind.exists() {
-				return fmt.Errorf("update: revision %d of %q has no snapshot", number, u.config.Name)
-			}
+		rewind, err := u.rewindFor(*target, options)
+		if err != nil {
+			return err
 		}
 		restart := m.Next == 0 && number == m.Current
 		m.propose(*target, rewind)
@@ -57,6 +99,21 @@ func (u *Updater[S]) Rollback(ctx context.Context, number int, options RollbackO
 		}
 		return nil
 	})
+}
+
+// rewindFor returns the snapshot that a rollback asks for, or the zero value.
+func (u *Updater[S]) rewindFor(target Revision, options RollbackOptions) (Snapshot, error) {
+	switch {
+	case options.Snapshot && options.Location != "":
+		return Snapshot{}, fmt.Errorf("update: %q: a rollback takes Snapshot or Location, not both", u.config.Name)
+	case options.Location != "":
+		return u.snapshotAt(options.Location)
+	case !options.Snapshot:
+		return Snapshot{}, nil
+	case !target.Snapshot.exists():
+		return Snapshot{}, fmt.Errorf("update: revision %d of %q has no snapshot", target.Number, u.config.Name)
+	}
+	return target.Snapshot, nil
 }
 
 // Retry takes a failed update up again. If its run was submitted, the spec gets
@@ -81,6 +138,23 @@ func (u *Updater[S]) RequestSnapshot(ctx context.Context) error {
 // which fails any update on its way. Asking again while that is under way does
 // nothing, and asking during a requested snapshot is [ErrBusy].
 func (u *Updater[S]) Cancel(ctx context.Context) error { return u.requestControl(ctx, ReasonCancel) }
+
+// CancelWithoutSnapshot is [Updater.Cancel] for a workload that cannot take a
+// snapshot. What it has done since its last one is lost. It replaces any other
+// control, and gives up a snapshot that is being taken.
+func (u *Updater[S]) CancelWithoutSnapshot(ctx context.Context) error {
+	return u.request(ctx, func(m *machine[S]) error {
+		if m.Control.active() && m.Control.WithoutSnapshot {
+			return nil
+		}
+		if m.Snapshot.active() {
+			m.abandonSnapshot("the workload is being canceled without one")
+		}
+		m.Control = Control{Reason: ReasonCancel, State: ControlRequested, WithoutSnapshot: true}
+		m.Intent.Control = halting{}
+		return nil
+	})
+}
 
 func (u *Updater[S]) requestControl(ctx context.Context, reason Reason) error {
 	return u.request(ctx, func(m *machine[S]) error {
@@ -184,5 +258,12 @@ func (m *machine[S]) retry() {
 	if next := m.revision(m.Next); next.Run != "" {
 		m.propose(*next, Snapshot{})
 	}
-	m.Intent.Update.Halting.Failures, m.Intent.Operation, m.Failure = 0, "", ""
+	p := &m.Intent.Update
+	if p.Phase == securing || p.Phase == scaling {
+		// Decide afresh: the run may have stopped, and then cannot be scaled.
+		p.enter(securing)
+	}
+	p.Halting.Failures = 0
+	p.Validated = false
+	m.Intent.Operation, m.Failure = "", ""
 }

@@ -1,7 +1,6 @@
 package update
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"time"
@@ -38,7 +37,8 @@ func (m *machine[S]) pausing(h *halting) bool {
 	return true
 }
 
-// countFailure gives the update or the control up once its retries are used.
+// countFailure gives the update or the control up once its retries are used. An
+// update that goes back to an old snapshot goes on without a new one instead.
 func (m *machine[S]) countFailure(reason Reason, why string) {
 	h := m.halting(reason)
 	if h == nil {
@@ -52,7 +52,7 @@ func (m *machine[S]) countFailure(reason Reason, why string) {
 		m.endControl(ControlFailed, why)
 	case reason != ReasonUpdate:
 		m.Control.Message = cut(why, maxMessageLength)
-	case exhausted:
+	case exhausted && !m.Intent.Update.Rewind.exists():
 		m.Failure = fmt.Sprintf("no usable snapshot in %d tries: %s", h.Failures, why)
 	}
 }
@@ -86,50 +86,48 @@ func (m *machine[S]) triggerSnapshot(ctx context.Context) error {
 func (m *machine[S]) pollSnapshot(ctx context.Context) error {
 	result, err := m.config.Workload.PollSnapshot(ctx, m.Snapshot)
 	switch {
+	case err == nil && result.Failure != "":
+		m.failSnapshot(SnapshotFailed, "failed: "+result.Failure)
+	case err == nil && result.Location != "":
+		m.completeSnapshot(result)
+	case ctx.Err() == nil && m.snapshotHoldsUpRewind():
+		m.abandonSnapshot(fmt.Sprintf("it took longer than MaxSnapshotAge (%v)", m.config.MaxSnapshotAge))
+		m.Intent.Update.Halting.Failures = maxRetries + 1 // Another would hang as well.
 	case err != nil:
 		return fmt.Errorf("asking after the snapshot: %w", err)
-	case result.Failure != "":
-		m.failSnapshot(SnapshotFailed, "failed: "+result.Failure)
-	case result.Location == "":
-		m.wait("waiting for the snapshot")
 	default:
-		m.Snapshot.State, m.Snapshot.Location = SnapshotSucceeded, result.Location
-		m.LastSnapshot, m.Intent.Final = m.Snapshot, false
-		if r := m.revisionOf(m.Snapshot.Run); r != nil {
-			r.Snapshot = m.Snapshot
-		}
-		if h := m.halting(m.Snapshot.Reason); h != nil {
-			h.Snapshot = m.Snapshot
-		}
+		m.wait("waiting for the snapshot")
 	}
 	return nil
 }
 
+func (m *machine[S]) completeSnapshot(result SnapshotResult) {
+	m.Snapshot.State, m.Snapshot.Location = SnapshotSucceeded, result.Location
+	if result.Final {
+		m.Snapshot.FinalAt = m.now()
+	}
+	m.keepSnapshot(m.Snapshot)
+	if h := m.halting(m.Snapshot.Reason); h != nil {
+		h.Snapshot = m.Snapshot
+	}
+}
+
 func (m *machine[S]) failSnapshot(state SnapshotState, why string) {
 	m.Snapshot.State, m.Snapshot.Message = state, cut(why, maxMessageLength)
-	m.countFailure(m.Snapshot.Reason, "the snapshot "+why)
+	// A run that has stopped gets no further try, and may have left a snapshot all the same.
+	if !m.seen.State.stopped() {
+		m.countFailure(m.Snapshot.Reason, "the snapshot "+why)
+	}
 }
 
-// fresh reports whether the snapshot is young enough: now, or for a run that has
-// stopped, when it did.
-func (m *machine[S]) fresh(s Snapshot) bool {
-	at := m.now()
-	if m.seen.State.stopped() {
-		at = cmp.Or(m.seen.EndedAt, at)
-	}
-	return s.exists() && at.Sub(s.RequestedAt) <= m.config.MaxSnapshotAge
+// snapshotHoldsUpRewind reports whether an update that can do without a new
+// snapshot has waited long enough for one.
+func (m *machine[S]) snapshotHoldsUpRewind() bool {
+	overdue := m.now().Sub(m.Snapshot.RequestedAt) > m.config.MaxSnapshotAge
+	return overdue && m.Snapshot.Reason == ReasonUpdate && m.Intent.Update.Rewind.exists()
 }
 
-// lastIsFinal reports whether nothing has run since the last snapshot. A run
-// that this update submitted, and that was never seen running, does not count.
-func (m *machine[S]) lastIsFinal() bool {
-	switch p := m.Intent.Update; {
-	case !m.Intent.Final || m.seen.State == Absent:
-		return m.Intent.Final
-	case m.seen.Run == m.LastSnapshot.Run:
-		// Someone may have let the run go on while no step was looking.
-		return m.seen.EndedAt.IsZero() || m.fresh(m.LastSnapshot)
-	default:
-		return p.Touched && !p.ScaleOnly
-	}
+// abandonSnapshot stops waiting for the snapshot, which the workload may yet finish.
+func (m *machine[S]) abandonSnapshot(why string) {
+	m.Snapshot.State, m.Snapshot.Message = SnapshotFailed, "was given up: "+why
 }

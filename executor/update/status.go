@@ -6,12 +6,11 @@ import (
 	"time"
 )
 
-const statusFormat = 1
-
 // Status is all that is remembered of a workload. It is a plain value that
 // encodes as JSON, and its zero value is a workload never seen before.
 type Status struct {
-	// Format is the version of this encoding. A newer one is refused untouched.
+	// Format is the lowest version of this encoding that reads the status rightly.
+	// One that is too new for this release is refused untouched.
 	Format int   `json:"format,omitempty"`
 	State  State `json:"state,omitempty"`
 	// Message says what is being waited for, or gives the workload's last error.
@@ -88,10 +87,14 @@ type Snapshot struct {
 	Handle string `json:"handle,omitempty"`
 	// Location says where it is, once it has succeeded.
 	Location string `json:"location,omitempty"`
+	// FinalAt is set if the run stopped with this snapshot. It had all of the run's
+	// state at that time, so its age counts from then.
+	FinalAt time.Time `json:"finalAt,omitzero"`
 	// Message says why it failed.
 	Message string `json:"message,omitempty"`
 }
 
+func (s Snapshot) final() bool  { return !s.FinalAt.IsZero() }
 func (s Snapshot) exists() bool { return s.ID != "" }
 func (s Snapshot) active() bool {
 	return s.State == SnapshotRequested || s.State == SnapshotInProgress
@@ -105,6 +108,9 @@ const (
 	ReasonUpdate Reason = "update"
 	ReasonCancel Reason = "cancel"
 	ReasonUser   Reason = "user"
+	// ReasonExternal marks a snapshot that the updater did not see being taken: a
+	// request named it, or the workload reported it.
+	ReasonExternal Reason = "external"
 )
 
 // SnapshotState is how far a snapshot has come.
@@ -124,6 +130,8 @@ type Control struct {
 	// Reason is [ReasonUser] for a snapshot and [ReasonCancel] for a cancel.
 	Reason Reason       `json:"reason"`
 	State  ControlState `json:"state"`
+	// WithoutSnapshot marks a cancel that takes no last snapshot.
+	WithoutSnapshot bool `json:"withoutSnapshot,omitempty"`
 	// Message says why its last try failed.
 	Message string `json:"message,omitempty"`
 }
@@ -149,6 +157,8 @@ type intent struct {
 	Snapshots int `json:"snapshots,omitempty"`
 	// Final says that nothing has run since LastSnapshot, so it does not age.
 	Final bool `json:"final,omitempty"`
+	// Canceled says that a cancel stopped the workload, and nothing has run since.
+	Canceled bool `json:"canceled,omitempty"`
 	// Operation is the ID of the manager's operation that asked for the update.
 	Operation string `json:"operation,omitempty"`
 }
@@ -170,6 +180,8 @@ type progress struct {
 	Halting halting `json:"halting,omitzero"`
 	// ScaleOnly says that the run can go on.
 	ScaleOnly bool `json:"scaleOnly,omitempty"`
+	// Validated says that the workload's [Validator] has accepted the revision.
+	Validated bool `json:"validated,omitempty"`
 	// Touched says that the workload may have been stopped or changed, by this
 	// update or by one that it replaced.
 	Touched bool `json:"touched,omitempty"`
@@ -177,12 +189,23 @@ type progress struct {
 	Blank bool `json:"blank,omitempty"`
 	// Source is the snapshot of the run that was stopped.
 	Source Snapshot `json:"source,omitzero"`
-	// Rewind is the snapshot that a rollback asked for, and Rewound says that a
+	// Rewind is the snapshot that a request asked for, and Rewound says that a
 	// run may have been submitted with it.
 	Rewind  Snapshot `json:"rewind,omitzero"`
 	Rewound bool     `json:"rewound,omitempty"`
 	// OldRun is the run that was observed just before the new one was submitted.
 	OldRun string `json:"oldRun,omitempty"`
+	// WaitingSince is when this phase began to wait for a run, and UpSince when the
+	// run was first seen running after its last break. They are kept only if
+	// StartTimeout or MinUptime needs them.
+	WaitingSince time.Time `json:"waitingSince,omitzero"`
+	UpSince      time.Time `json:"upSince,omitzero"`
+}
+
+// enter moves on to a phase, which does its own waiting.
+func (p *progress) enter(next phase) {
+	p.Phase = next
+	p.WaitingSince, p.UpSince = time.Time{}, time.Time{}
 }
 
 // halting is how an update or a control stands in taking a snapshot of a run and
@@ -198,8 +221,8 @@ type halting struct {
 
 // check refuses a status that it would be unsafe to act on.
 func (s *Status) check() error {
-	if s.Format > statusFormat {
-		return fmt.Errorf("it has format %d, and this version reads up to %d", s.Format, statusFormat)
+	if s.Format > newestFormat {
+		return fmt.Errorf("it has format %d, and this version reads up to %d", s.Format, newestFormat)
 	}
 	for i, r := range s.History {
 		if r.Name != digest(r.Spec) || r.Number < 1 || i > 0 && r.Number <= s.History[i-1].Number {

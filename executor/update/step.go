@@ -74,7 +74,7 @@ func (m *machine[S]) save(ctx context.Context) error {
 	if m.equal(&m.saved) {
 		return nil
 	}
-	m.Format = statusFormat
+	m.Format = m.format()
 	var status Status
 	m.DeepCopyInto(&status)
 	version, err := m.config.Keeper.Save(ctx, m.config.Name, status, m.version)
@@ -166,13 +166,26 @@ func (m *machine[S]) observe(ctx context.Context) error {
 		seen.State = Unknown
 	}
 	m.seen = seen
-	if p := &m.Intent.Update; seen.State == Running {
-		m.Intent.Final, p.Blank = false, false
-		if p.Rewound && seen.Run != p.OldRun {
-			p.Rewind, p.Rewound = Snapshot{}, false
-		}
+	if seen.State != Running {
+		m.Intent.Update.UpSince = time.Time{}
+	}
+	if seen.State == Running || seen.Run != m.LastSnapshot.Run && m.seesNewerSnapshot() {
+		m.noteNewState()
 	}
 	return nil
+}
+
+// noteNewState records that the observed run has been at work, so that the
+// workload has state which the last snapshot lacks.
+func (m *machine[S]) noteNewState() {
+	p := &m.Intent.Update
+	m.Intent.Final, p.Blank = false, false
+	if m.seen.State == Running {
+		m.Intent.Canceled = false
+	}
+	if p.Rewound && m.seen.State != Absent && m.seen.Run != p.OldRun {
+		p.Rewind, p.Rewound = Snapshot{}, false
+	}
 }
 
 // begun reports whether the update may have stopped or changed the workload.

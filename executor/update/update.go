@@ -56,10 +56,19 @@ type Config[S any] struct {
 
 	// MaxSnapshotAge is how long after it was asked for a snapshot is fresh
 	// enough to stop the workload on. It bounds the work that a restore can lose,
-	// and must be longer than a snapshot takes. The default is five minutes.
+	// and must be longer than a snapshot takes, unless the run stops with it (see
+	// [SnapshotResult.Final]). The default is five minutes.
 	MaxSnapshotAge time.Duration
 	// NoSnapshots turns snapshots off: a new run starts without the old one's state.
 	NoSnapshots bool
+	// MinUptime is how long the run must be [Running] without a break before an
+	// update or a change of scale is finished. A run that ends sooner, even as
+	// [Succeeded], fails the update. With zero, one sighting is enough.
+	MinUptime time.Duration
+	// StartTimeout is how long an update waits for a run to come up: the new one,
+	// or the old one that is to take a snapshot. A run that is down after that, or
+	// goes down again, fails the update. Zero waits for ever.
+	StartTimeout time.Duration
 	// PollInterval is how soon Step asks to be called again while it waits for the
 	// workload. The default is one second.
 	PollInterval time.Duration
@@ -93,6 +102,10 @@ func New[S any](config Config[S]) (*Updater[S], error) {
 		return nil, errors.New("update: Keeper is required")
 	case config.MaxSnapshotAge < 0:
 		return nil, fmt.Errorf("update: MaxSnapshotAge is negative: %v", config.MaxSnapshotAge)
+	case config.MinUptime < 0:
+		return nil, fmt.Errorf("update: MinUptime is negative: %v", config.MinUptime)
+	case config.StartTimeout < 0:
+		return nil, fmt.Errorf("update: StartTimeout is negative: %v", config.StartTimeout)
 	case config.PollInterval < 0:
 		return nil, fmt.Errorf("update: PollInterval is negative: %v", config.PollInterval)
 	}

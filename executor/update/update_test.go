@@ -24,6 +24,8 @@ func TestNewNamesWhatIsWrong(t *testing.T) {
 		"Workload is required":       func(c *config) { c.Workload = nil },
 		"Keeper is required":         func(c *config) { c.Keeper = update.InStore(nil) },
 		"MaxSnapshotAge is negative": func(c *config) { c.MaxSnapshotAge = -1 },
+		"MinUptime is negative":      func(c *config) { c.MinUptime = -1 },
+		"StartTimeout is negative":   func(c *config) { c.StartTimeout = -1 },
 		"PollInterval is negative":   func(c *config) { c.PollInterval = -1 },
 		`Fields.Scale[1]: "a..b"`:    func(c *config) { c.Fields.Scale = []string{"a", "a..b"} },
 	} {
@@ -318,6 +320,27 @@ func TestFlinksStates(t *testing.T) {
 		for state := range strings.SplitSeq(states, ",") {
 			assert.Equal(t, want, update.FlinkState(state), state)
 		}
+	}
+}
+
+func TestAFlinkJobRunsOnlyWhenAllItsTasksDo(t *testing.T) {
+	all := update.FlinkTasks{Total: 3, Running: 3}
+	for want, states := range map[update.RunState]string{
+		update.Succeeded: "FINISHED", update.Canceled: "CANCELED", update.Failed: "FAILED", update.Running: "RUNNING",
+		update.Deploying: "INITIALIZING,CREATED,FAILING,CANCELLING,RESTARTING,RECONCILING,SUSPENDED",
+		update.Unknown:   ",running,SOMETHING_NEW",
+	} {
+		for state := range strings.SplitSeq(states, ",") {
+			assert.Equal(t, want, update.FlinkJobState(state, all), state)
+		}
+	}
+	for tasks, want := range map[update.FlinkTasks]update.RunState{
+		{}:                                  update.Deploying,
+		{Total: 3, Running: 2}:              update.Deploying,
+		{Total: 3, Finished: 3}:             update.Deploying,
+		{Total: 3, Running: 2, Finished: 1}: update.Running,
+	} {
+		assert.Equal(t, want, update.FlinkJobState("RUNNING", tasks), tasks)
 	}
 }
 

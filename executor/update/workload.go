@@ -37,6 +37,14 @@ type Workload[S any] interface {
 	Restore(ctx context.Context, run Run[S]) (id string, err error)
 }
 
+// Validator is a [Workload] that can refuse a revision while the old one still
+// runs. It is asked before an update touches anything, and in a dry run.
+type Validator[S any] interface {
+	// Validate changes nothing. An error marked [Permanent] fails the update, and
+	// after any other it is asked again.
+	Validate(ctx context.Context, change Change[S]) error
+}
+
 // Observation is how a workload stands.
 type Observation struct {
 	// Run is the ID of the latest run, running or not.
@@ -48,6 +56,26 @@ type Observation struct {
 	EndedAt time.Time
 	// Parts gives the revision name that each existing part carries.
 	Parts map[string]string
+
+	// RunningSince is when a running run last came up. If it is given, a restart
+	// between two observations counts against [Config.MinUptime] too.
+	RunningSince time.Time
+	// Snapshot is the newest of that run's snapshots that still exists, whoever
+	// took it, or the zero value. It is not the one that the run started from.
+	// An update goes on from it if the run has stopped with no newer one on record.
+	Snapshot ObservedSnapshot
+	// Message says what is wrong with a run that is not up, such as its last
+	// exception. It goes into the failure of an update.
+	Message string
+}
+
+// ObservedSnapshot is a snapshot that the workload knows of.
+type ObservedSnapshot struct {
+	Location string
+	// TakenAt is when it was begun. One of unknown age is not fresh.
+	TakenAt time.Time
+	// Final is as in [SnapshotResult].
+	Final bool
 }
 
 // SnapshotResult is how far a snapshot has come. The zero value means that it is
@@ -57,6 +85,9 @@ type SnapshotResult struct {
 	Location string
 	// Failure says why it failed.
 	Failure string
+	// Final says that the run stops with the finished snapshot, which therefore has
+	// all of its state, however long it took.
+	Final bool
 }
 
 // Change is a revision to apply.
@@ -82,7 +113,7 @@ type Run[S any] struct {
 	// Snapshot is the location of the state to start from. It is empty for a new
 	// workload, and when snapshots are turned off.
 	Snapshot string
-	// Rewind means that a rollback asked for this snapshot. Otherwise it is the
+	// Rewind means that a request asked for this snapshot. Otherwise it is the
 	// latest state, and a workload whose data outlives a stop need read it only
 	// to undo an earlier Restore that got halfway.
 	Rewind bool
@@ -93,7 +124,8 @@ type RunState string
 
 // The states of a run. Succeeded, Canceled, Failed and Absent count as stopped.
 const (
-	// Deploying means submitted, and not yet able to take a snapshot.
+	// Deploying means that the run has not stopped, and cannot take a snapshot:
+	// it is starting, restarting or shutting down.
 	Deploying RunState = "Deploying"
 	Running   RunState = "Running"
 	Succeeded RunState = "Succeeded"
@@ -107,20 +139,4 @@ const (
 
 func (s RunState) stopped() bool {
 	return s == Succeeded || s == Canceled || s == Failed || s == Absent
-}
-
-// FlinkState maps the state of an Apache Flink job. A job that is failing,
-// being canceled or suspended may yet process records, so it counts as running.
-func FlinkState(state string) RunState {
-	switch state {
-	case "FINISHED":
-		return Succeeded
-	case "CANCELED":
-		return Canceled
-	case "FAILED":
-		return Failed
-	case "INITIALIZING", "CREATED", "RUNNING", "FAILING", "CANCELLING", "RESTARTING", "RECONCILING", "SUSPENDED":
-		return Running
-	}
-	return Unknown
 }
