@@ -41,6 +41,10 @@ type Store interface {
 	//
 	// A [*ConflictError] or [ErrInvalid] means that nothing was applied. After
 	// any other error the commit may have been applied, or may yet be.
+	//
+	// Reads may show a commit that is not durable yet. A commit of at least one
+	// write, if only a Check, then returns nil or a conflict only once all that
+	// reads have shown before is durable too.
 	Commit(ctx context.Context, writes ...Write) error
 }
 

@@ -49,7 +49,19 @@ func Open(ctx context.Context) (*Server, error) {
 
 // Start starts a private server with PostgreSQL's default settings, so its
 // commits are durable.
-func Start(ctx context.Context) (_ *Server, err error) {
+func Start(ctx context.Context) (*Server, error) {
+	password := rand.Text()
+	return start(ctx, password, func(h *home, bin string) error {
+		if err := h.write("password", password); err != nil {
+			return err
+		}
+		return h.run(filepath.Join(bin, "initdb"), "--pgdata=data", "--username=postgres", "--pwfile=password",
+			"--auth=scram-sha-256", "--encoding=UTF8", "--locale=C", "--no-sync")
+	})
+}
+
+// start starts a private server on the folder "data" that makeData makes.
+func start(ctx context.Context, password string, makeData func(h *home, bin string) error) (_ *Server, err error) {
 	bin, err := findBinaries()
 	if err != nil {
 		return nil, err
@@ -63,13 +75,7 @@ func Start(ctx context.Context) (_ *Server, err error) {
 			s.Close()
 		}
 	}()
-	password := rand.Text()
-	if err := s.home.write("password", password); err != nil {
-		return nil, err
-	}
-	err = s.home.run(filepath.Join(bin, "initdb"), "--pgdata=data", "--username=postgres", "--pwfile=password",
-		"--auth=scram-sha-256", "--encoding=UTF8", "--locale=C", "--no-sync")
-	if err != nil {
+	if err := makeData(s.home, bin); err != nil {
 		return nil, err
 	}
 	// Another process may take the port before the server does.

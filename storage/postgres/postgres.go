@@ -9,7 +9,8 @@
 // replica holds no row that another needs. The store prepares no statement and
 // keeps nothing in a session, so it works behind PgBouncer in transaction mode
 // with any pool configuration. It commits durably and at READ COMMITTED with
-// row locks, whatever the session's defaults are.
+// row locks, whatever the session's defaults are. Where the server has
+// synchronous standbys, durably means that they have the commit.
 package postgres
 
 import (
@@ -17,7 +18,7 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/jackc/pgx/v5/pgconn"
+	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgxpool"
 
 	"github.com/drydock/drydock/storage"
@@ -43,49 +44,56 @@ var ErrNoTable = errors.New("drydock's table is not set up")
 
 // Store keeps records in a PostgreSQL table. Make one with [New] or [Open].
 type Store struct {
-	pool     *pgxpool.Pool
-	ownsPool bool
-	names    names
+	pool *pgxpool.Pool
+	// lastResort serves reads while pool finds no server that takes writes. Only
+	// a store from Open on a URL with several hosts has one.
+	lastResort *pgxpool.Pool
+	ownsPools  bool
+	names      names
 }
 
 var _ storage.Store = (*Store)(nil)
 
 // New returns a store that borrows a connection from pool for each call. The
-// pool must lead to the primary, not to a standby. A table that is not a
-// store's, or is in a newer format, is refused and left as it is.
+// pool must lead to the primary, not to a standby: with several hosts, give it
+// target_session_attrs=read-write. A table that is not a store's, or is in a
+// newer format, is refused and left as it is.
 //
 // The context bounds only the opening.
 func New(ctx context.Context, pool *pgxpool.Pool, options Options) (*Store, error) {
 	if pool == nil {
 		return nil, errors.New("open PostgreSQL store: the pool is nil")
 	}
-	names, err := newNames(options)
-	if err != nil {
-		return nil, fmt.Errorf("open PostgreSQL store: %w", err)
-	}
-	s := &Store{pool: pool, names: names}
-	if err := s.withConn(ctx, func(conn *pgconn.PgConn) error { return prepareTable(ctx, conn, names, options) }); err != nil {
-		return nil, fmt.Errorf("open %w", err)
+	s := &Store{pool: pool}
+	if err := s.prepare(ctx, options); err != nil {
+		return nil, err
 	}
 	return s, nil
+}
+
+// prepare names the store's table, and makes sure that it is there.
+func (s *Store) prepare(ctx context.Context, options Options) (err error) {
+	if s.names, err = newNames(options); err != nil {
+		return fmt.Errorf("open PostgreSQL store: %w", err)
+	}
+	// Opening a table that exists only reads.
+	err = s.withConn(ctx, toRead, func(conn *pgx.Conn) error { return prepareTable(ctx, conn.PgConn(), s.names, options) })
+	if err != nil {
+		return fmt.Errorf("open %w", err)
+	}
+	return nil
 }
 
 // Close closes the connections of a store from [Open], once the calls in
 // progress have returned. For a store from [New] it does nothing, since the
 // pool is the application's. The error is always nil.
 func (s *Store) Close() error {
-	if s.ownsPool {
-		s.pool.Close()
+	if !s.ownsPools {
+		return nil
+	}
+	s.pool.Close()
+	if s.lastResort != nil {
+		s.lastResort.Close()
 	}
 	return nil
-}
-
-// withConn lends a bare connection, on which statements are unnamed whatever
-// query mode the pool has. Its errors say which table they are about.
-func (s *Store) withConn(ctx context.Context, use func(*pgconn.PgConn) error) error {
-	err := s.pool.AcquireFunc(ctx, func(conn *pgxpool.Conn) error { return use(conn.Conn().PgConn()) })
-	if err == nil || errors.Is(err, storage.ErrConflict) {
-		return err
-	}
-	return fmt.Errorf("PostgreSQL store %s: %w", s.names.table, err)
 }

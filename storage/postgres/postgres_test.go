@@ -219,3 +219,14 @@ func TestOpenNeverShowsThePassword(t *testing.T) {
 	require.NoError(t, server.Crash())
 	refused("postgres://postgres:secret@HOST/postgres", "connection refused")
 }
+
+func TestAURLMayNameTheSchemaAndTheTable(t *testing.T) {
+	database := pgtest.Private(t).URL()
+	require.NoError(t, open(t, database+"&schema=My%20Schema&table=state").Commit(t.Context(), put("a", 0)))
+	assert.Equal(t, "a", selectOne[string](t, newPool(t, database), `SELECT key FROM "My Schema".state`))
+
+	_, err := postgres.Open(t.Context(), database+"&table=state", postgres.Options{Table: "other"})
+	assert.ErrorContains(t, err, `the URL's table is "state", but the options name "other"`)
+	_, err = postgres.Open(t.Context(), database+"&schema=", postgres.Options{})
+	assert.ErrorContains(t, err, "the URL's schema is empty")
+}

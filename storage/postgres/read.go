@@ -5,7 +5,7 @@ import (
 	"context"
 	"fmt"
 
-	"github.com/jackc/pgx/v5/pgconn"
+	"github.com/jackc/pgx/v5"
 
 	"github.com/drydock/drydock/storage"
 	"github.com/drydock/drydock/storage/internal/keyrange"
@@ -21,9 +21,7 @@ func (s *Store) Get(ctx context.Context, key string) (storage.Record, error) {
 	if err := (storage.Query{Keys: []string{key}}).Validate(); err != nil {
 		return storage.Record{}, err
 	}
-	var batch pgconn.Batch
-	batch.ExecParams(s.selectRecords()+"key = $1", [][]byte{[]byte(key)}, nil, allBinary, allBinary)
-	records, err := s.records(ctx, &batch)
+	records, err := s.records(ctx, statement{s.selectRecords() + "key = $1", []argument{text(key)}})
 	if err != nil {
 		return storage.Record{}, err
 	}
@@ -38,64 +36,54 @@ func (s *Store) List(ctx context.Context, q storage.Query) ([]storage.Record, er
 	if err := q.Validate(); err != nil {
 		return nil, err
 	}
-	query := s.selectRecords()
-	var args [][]byte
-	add := func(format string, arg []byte) {
-		args = append(args, arg)
-		query += fmt.Sprintf(format, len(args))
+	list := statement{sql: s.selectRecords()}
+	add := func(format string, arg argument) {
+		list.args = append(list.args, arg)
+		list.sql += fmt.Sprintf(format, len(list.args))
 	}
 	if q.Keys == nil {
 		from, to := keyrange.Of(q)
-		add("key >= $%d", []byte(from))
-		add(" AND key < $%d", []byte(to))
+		add("key >= $%d", text(from))
+		add(" AND key < $%d", text(to))
 	} else {
-		add("key = ANY ($%d)", textArray(keyrange.Keys(q)))
+		add("key = ANY ($%d)", texts(keyrange.Keys(q)))
 	}
 	if len(q.Tags) > 0 {
-		add(" AND tag = ANY ($%d)", textArray(q.Tags))
+		add(" AND tag = ANY ($%d)", texts(q.Tags))
 	}
-	query += " ORDER BY key"
+	list.sql += " ORDER BY key"
 	if q.Reverse {
-		query += " DESC"
+		list.sql += " DESC"
 	}
 	if q.Limit > 0 {
-		add(" LIMIT $%d", encodeBigint(q.Limit))
+		add(" LIMIT $%d", bigint(q.Limit))
 	}
 	if q.Offset > 0 {
-		add(" OFFSET $%d", encodeBigint(q.Offset))
+		add(" OFFSET $%d", bigint(q.Offset))
 	}
-	var batch pgconn.Batch
-	batch.ExecParams(walkIndex, nil, nil, nil, nil)
-	batch.ExecParams(query, args, nil, allBinary, allBinary)
-	return s.records(ctx, &batch)
+	return s.records(ctx, statement{sql: walkIndex}, list)
 }
 
 func (s *Store) selectRecords() string {
 	return "SELECT key, version, tag, value FROM " + s.names.table + " WHERE "
 }
 
-// records returns the rows of a batch's selectRecords.
-func (s *Store) records(ctx context.Context, batch *pgconn.Batch) ([]storage.Record, error) {
+// records returns the rows of the statement that begins with selectRecords.
+func (s *Store) records(ctx context.Context, statements ...statement) ([]storage.Record, error) {
 	var records []storage.Record
-	err := s.withConn(ctx, func(conn *pgconn.PgConn) error {
-		results := conn.ExecBatch(ctx, batch)
-		tag := "" // neighbours mostly share one
-		for results.NextResult() {
-			for rows := results.ResultReader(); rows.NextRow(); {
-				row := rows.Values()
-				if len(row) != 4 { // the answer to walkIndex
-					continue
-				}
-				if tag != string(row[2]) {
-					tag = string(row[2])
-				}
-				records = append(records, storage.Record{
-					Key: string(row[0]), Version: storage.Version(decodeBigint(row[1])), Tag: tag, Value: bytes.Clone(row[3]),
-				})
-			}
+	tag := "" // neighbours mostly share one
+	add := func(row [][]byte) {
+		if len(row) != 4 { // the answer to walkIndex
+			return
 		}
-		return results.Close()
-	})
+		if tag != string(row[2]) {
+			tag = string(row[2])
+		}
+		records = append(records, storage.Record{
+			Key: string(row[0]), Version: storage.Version(decodeBigint(row[1])), Tag: tag, Value: bytes.Clone(row[3]),
+		})
+	}
+	err := s.withConn(ctx, toRead, func(conn *pgx.Conn) error { return query(ctx, conn, add, statements...) })
 	if err != nil {
 		return nil, err
 	}
@@ -109,18 +97,15 @@ func (s *Store) Count(ctx context.Context, prefix string) (map[string]int, error
 		return nil, err
 	}
 	from, to := keyrange.Of(q)
-	var result *pgconn.Result
-	err := s.withConn(ctx, func(conn *pgconn.PgConn) error {
-		result = conn.ExecParams(ctx, "SELECT tag, count(*) FROM "+s.names.table+" WHERE key >= $1 AND key < $2 GROUP BY tag",
-			[][]byte{[]byte(from), []byte(to)}, nil, allBinary, allBinary).Read()
-		return result.Err
-	})
+	count := statement{
+		"SELECT tag, count(*) FROM " + s.names.table + " WHERE key >= $1 AND key < $2 GROUP BY tag",
+		[]argument{text(from), text(to)},
+	}
+	counts := map[string]int{}
+	add := func(row [][]byte) { counts[string(row[0])] = int(decodeBigint(row[1])) }
+	err := s.withConn(ctx, toRead, func(conn *pgx.Conn) error { return query(ctx, conn, add, count) })
 	if err != nil {
 		return nil, err
-	}
-	counts := make(map[string]int, len(result.Rows))
-	for _, row := range result.Rows {
-		counts[string(row[0])] = int(decodeBigint(row[1]))
 	}
 	return counts, nil
 }

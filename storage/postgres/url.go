@@ -16,27 +16,48 @@ const defaultConnectTimeout = 10 * time.Second
 
 // Open is [New] on a pool of the store's own, which [Store.Close] closes. The
 // URL starts with postgres:// or postgresql:// and takes the parameters of
-// [pgxpool.ParseConfig]; connect_timeout is 10 seconds unless it is given. No
-// error contains the URL's password.
+// [pgxpool.ParseConfig]; connect_timeout is 10 seconds unless it is given. It
+// also takes schema and table, in place of [Options.Schema] and [Options.Table].
+// No error contains the URL's password.
+//
+// Of several hosts the store uses one that takes writes, unless the URL has
+// target_session_attrs. While there is none, reads go to any that answers.
 func Open(ctx context.Context, url string, options Options) (*Store, error) {
 	config, err := parseURL(url)
+	if err == nil {
+		err = errors.Join(takeName(config, "schema", &options.Schema), takeName(config, "table", &options.Table))
+	}
 	if err != nil {
 		return nil, fmt.Errorf("open PostgreSQL store: %w", err)
 	}
 	if config.ConnConfig.ConnectTimeout == 0 {
 		config.ConnConfig.ConnectTimeout = defaultConnectTimeout
 	}
-	pool, err := pgxpool.NewWithConfig(context.WithoutCancel(ctx), config)
-	if err != nil {
+	s := &Store{ownsPools: true}
+	if s.pool, s.lastResort, err = newPools(context.WithoutCancel(ctx), config); err != nil {
 		return nil, fmt.Errorf("open PostgreSQL store: %w", err)
 	}
-	s, err := New(ctx, pool, options)
-	if err != nil {
-		pool.Close()
-		return nil, err
+	if err := s.prepare(ctx, options); err != nil {
+		return nil, errors.Join(err, s.Close())
 	}
-	s.ownsPool = true
 	return s, nil
+}
+
+// takeName moves a URL's parameter into an option. Left where it is, pgx would
+// send it to the server as a setting.
+func takeName(config *pgxpool.Config, parameter string, option *string) error {
+	name, given := config.ConnConfig.RuntimeParams[parameter]
+	switch {
+	case !given:
+		return nil
+	case name == "":
+		return fmt.Errorf("the URL's %s is empty", parameter)
+	case *option != "" && *option != name:
+		return fmt.Errorf("the URL's %s is %q, but the options name %q", parameter, name, *option)
+	}
+	delete(config.ConnConfig.RuntimeParams, parameter)
+	*option = name
+	return nil
 }
 
 // parseURL does not rely on pgx to hide the password, which pgx only tries to.

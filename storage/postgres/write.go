@@ -8,8 +8,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/jackc/pgx/v5/pgconn"
-	"github.com/jackc/pgx/v5/pgtype"
+	"github.com/jackc/pgx/v5"
 
 	"github.com/drydock/drydock/storage"
 )
@@ -24,7 +23,9 @@ const (
 // every record is as it expects.
 const maxAttempts = 3
 
-// Commit implements [storage.Store].
+// Commit implements [storage.Store]. Where there are synchronous standbys, it
+// returns nil or a conflict only once they have the commit and all before it.
+// While they are away it waits until ctx ends, whatever statement_timeout says.
 func (s *Store) Commit(ctx context.Context, writes ...storage.Write) error {
 	if err := storage.Validate(writes...); err != nil {
 		return err
@@ -32,61 +33,87 @@ func (s *Store) Commit(ctx context.Context, writes ...storage.Write) error {
 	if err := ctx.Err(); err != nil || len(writes) == 0 {
 		return err
 	}
-	args := encodeCommit(writes)
-	return s.withConn(ctx, func(conn *pgconn.PgConn) error {
-		for range maxAttempts {
-			began := time.Now()
-			if applied, err := s.call(ctx, conn, args); applied || err != nil {
-				return err
-			}
-			// Finding nothing amiss means that the commit lost a deadlock, or met a
-			// record that is gone again.
-			if err := s.findConflict(ctx, conn, writes); err != nil {
-				return err
-			}
-			// The winner of a deadlock must wake and take its row, or this commit
-			// takes it again first. A deadlock takes long to find, so it gets a share of that.
-			select {
-			case <-ctx.Done():
-				return ctx.Err()
-			case <-time.After(min(time.Since(began)/4, time.Second)):
-			}
+	return s.withConn(ctx, toWrite, func(conn *pgx.Conn) error {
+		err := s.apply(ctx, conn, writes)
+		if !errors.Is(err, storage.ErrConflict) {
+			return err
 		}
-		return &storage.ConflictError{Key: writes[0].Key}
+		// The conflict may be with an unconfirmed attempt of this very commit,
+		// which the caller will then take for done.
+		return cmp.Or(s.confirm(ctx, conn), err)
 	})
 }
 
-// call runs commit.sql. With no error, false means that nothing was applied.
-func (s *Store) call(ctx context.Context, conn *pgconn.PgConn, args [][]byte) (applied bool, err error) {
-	result := conn.ExecParams(ctx, "CALL "+s.names.procedure+"($1, $2, $3, $4, $5, $6, $7, NULL)", args, nil, allBinary, nil).Read()
-	if e, ok := errors.AsType[*pgconn.PgError](result.Err); ok && (e.Code == uniqueViolation || e.Code == deadlockDetected) {
+// apply sends a commit until it is applied or conflicts.
+func (s *Store) apply(ctx context.Context, conn *pgx.Conn, writes []storage.Write) error {
+	args := encodeCommit(writes)
+	for range maxAttempts {
+		began := time.Now()
+		if applied, err := s.call(ctx, conn, args); applied || err != nil {
+			return err
+		}
+		// Finding nothing amiss means that the commit lost a deadlock, or met a
+		// record that is gone again.
+		if err := s.findConflict(ctx, conn, writes); err != nil {
+			return err
+		}
+		// The winner of a deadlock must wake and take its row, or this commit
+		// takes it again first. A deadlock takes long to find, so it gets a share of that.
+		select {
+		case <-ctx.Done():
+			return ctx.Err()
+		case <-time.After(min(time.Since(began)/4, time.Second)):
+		}
+	}
+	return &storage.ConflictError{Key: writes[0].Key}
+}
+
+// call runs commit.sql. With no error, true means that the commit is applied
+// and confirmed, and false that nothing was applied.
+func (s *Store) call(ctx context.Context, conn *pgx.Conn, args []argument) (applied bool, err error) {
+	// The procedure may commit only if nothing came before it in its transaction.
+	results, err := send(ctx, conn,
+		statement{sql: "BEGIN"}, statement{sql: selectMayNotWait}, statement{sql: "COMMIT"},
+		statement{"CALL " + s.names.procedure + "($1, $2, $3, $4, $5, $6, $7, NULL)", args})
+	if err != nil {
+		return false, err
+	}
+	outcome, err := readOutcome(conn.PgConn(), results, 2)
+	if hasCode(err, uniqueViolation, deadlockDetected) {
 		return false, nil
 	}
-	if result.Err != nil {
-		return false, result.Err
+	if err != nil {
+		return false, err
 	}
-	return string(result.Rows[0][0]) == "t", nil
+	mayNotWait, applied := outcome.rows[0], outcome.rows[1]
+	if applied && (outcome.waitCutShort || mayNotWait) {
+		return true, s.confirm(ctx, conn)
+	}
+	return applied, nil
 }
 
 // findConflict names a record that is not as a write expects, if there is one.
 // Asking afterwards keeps that work out of the commits that succeed.
-func (s *Store) findConflict(ctx context.Context, conn *pgconn.PgConn, writes []storage.Write) error {
-	result := conn.ExecParams(ctx, `SELECT w.key FROM unnest($1::text[], $2::bigint[]) w (key, expect)
-		WHERE w.expect <> coalesce((SELECT r.version FROM `+s.names.table+` r WHERE r.key = w.key), 0) LIMIT 1`,
-		[][]byte{
-			arrayOf(pgtype.TextOID, len(writes), func(i int) string { return writes[i].Key }),
-			bigintArray(len(writes), func(i int) storage.Version { return writes[i].Expect }),
-		}, nil, allBinary, allBinary).Read()
-	if result.Err != nil || len(result.Rows) == 0 {
-		return result.Err
+func (s *Store) findConflict(ctx context.Context, conn *pgx.Conn, writes []storage.Write) error {
+	keys := make([]string, len(writes))
+	expected := make([]int64, len(writes))
+	for i, w := range writes {
+		keys[i] = w.Key
+		expected[i] = int64(w.Expect)
 	}
-	return &storage.ConflictError{Key: string(result.Rows[0][0])}
+	var conflict error
+	err := query(ctx, conn, func(row [][]byte) { conflict = &storage.ConflictError{Key: string(row[0])} }, statement{
+		`SELECT w.key FROM unnest($1::text[], $2::bigint[]) w (key, expect)
+		WHERE w.expect <> coalesce((SELECT r.version FROM ` + s.names.table + ` r WHERE r.key = w.key), 0) LIMIT 1`,
+		[]argument{texts(keys), bigints(expected)},
+	})
+	return cmp.Or(err, conflict)
 }
 
 // encodeCommit returns the arguments of commit.sql. Every commit takes its rows
 // in one order: those that exist by key, then those that do not by key. So two
 // can deadlock only if they disagree on whether a record exists.
-func encodeCommit(writes []storage.Write) [][]byte {
+func encodeCommit(writes []storage.Write) []argument {
 	n := len(writes)
 	sorted := make([]*storage.Write, n)
 	for i := range writes {
@@ -99,23 +126,29 @@ func encodeCommit(writes []storage.Write) [][]byte {
 		return strings.Compare(a.Key, b.Key)
 	})
 	var (
-		steps []string
-		ends  []int
+		steps    []string
+		ends     []int64
+		keys     = make([]string, n)
+		expected = make([]int64, n)
+		versions = make([]int64, n)
+		tags     = make([]string, n)
+		values   = make([][]byte, n)
 	)
 	for i, w := range sorted {
 		if i+1 == n || stepOf(sorted[i+1]) != stepOf(w) {
-			steps, ends = append(steps, stepOf(w)), append(ends, i+1)
+			steps = append(steps, stepOf(w))
+			ends = append(ends, int64(i+1))
+		}
+		keys[i] = w.Key
+		expected[i] = int64(w.Expect)
+		versions[i] = int64(w.Version)
+		tags[i] = w.Tag
+		values[i] = w.Value
+		if w.Value == nil { // It would be sent as NULL.
+			values[i] = []byte{}
 		}
 	}
-	return [][]byte{
-		textArray(steps),
-		bigintArray(len(ends), func(i int) int { return ends[i] }),
-		arrayOf(pgtype.TextOID, n, func(i int) string { return sorted[i].Key }),
-		bigintArray(n, func(i int) storage.Version { return sorted[i].Expect }),
-		bigintArray(n, func(i int) storage.Version { return sorted[i].Version }),
-		arrayOf(pgtype.TextOID, n, func(i int) string { return sorted[i].Tag }),
-		arrayOf(pgtype.ByteaOID, n, func(i int) []byte { return sorted[i].Value }),
-	}
+	return []argument{texts(steps), bigints(ends), texts(keys), bigints(expected), bigints(versions), texts(tags), byteas(values)}
 }
 
 // stepOf names the branch of commit.sql that does a write.
