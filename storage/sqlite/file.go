@@ -36,12 +36,14 @@ const (
 	busyTimeout = 30 * time.Second
 )
 
+var errEmpty = fmt.Errorf("the file is empty, so the store's %w", fs.ErrNotExist)
+
 // durable are the pragmas of a connection that writes. On macOS only fullfsync
 // reaches the disk.
 var durable = []string{"synchronous(FULL)", "fullfsync(ON)"}
 
 // dsn names a file by its absolute path, whatever characters are in it. The
-// mode is rw, or rwc to create the file.
+// mode is ro, rw, or rwc to create the file.
 func dsn(file, mode string, pragmas ...string) string {
 	path := filepath.ToSlash(file)
 	if !strings.HasPrefix(path, "/") { // a Windows drive
@@ -72,7 +74,7 @@ func prepareFile(ctx context.Context, file string, options Options) (err error) 
 		return err
 	}
 	if options.MustExist {
-		return fmt.Errorf("the file is empty, so the store's %w", fs.ErrNotExist)
+		return errEmpty
 	}
 	tx, err := db.BeginTx(ctx, nil)
 	if err != nil {

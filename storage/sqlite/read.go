@@ -4,25 +4,10 @@ import (
 	"context"
 	"database/sql"
 	"encoding/json"
-	"fmt"
 
 	"github.com/drydock/drydock/storage"
 	"github.com/drydock/drydock/storage/internal/keyrange"
 )
-
-// maxReaders lets short reads pass a few long listings.
-const maxReaders = 8
-
-func openReaders(file string) (*sql.DB, error) {
-	// In WAL mode a reader waits only while another process recovers or closes.
-	db, err := sql.Open("sqlite", dsn(file, "rw", "query_only(ON)", fmt.Sprintf("busy_timeout(%d)", busyTimeout.Milliseconds())))
-	if err != nil {
-		return nil, err
-	}
-	db.SetMaxOpenConns(maxReaders)
-	db.SetMaxIdleConns(maxReaders)
-	return db, nil
-}
 
 const selectRecords = "SELECT r.key, r.version, r.tag, r.value FROM "
 
@@ -86,62 +71,42 @@ func (s *Store) Count(ctx context.Context, prefix string) (map[string]int, error
 		return nil, err
 	}
 	from, to := keyrange.Of(q)
-	counts := map[string]int{}
-	var (
-		tag string
-		n   int
-	)
-	err := s.query(ctx, "SELECT tag, count(*) FROM records WHERE key >= ? AND key < ? GROUP BY tag",
-		[]any{from, to}, []any{&tag, &n}, func() { counts[tag] = n })
+	var counts map[string]int
+	const query = "SELECT tag, count(*) FROM records WHERE key >= ? AND key < ? GROUP BY tag"
+	err := s.readers.query(ctx, query, []any{from, to}, func(rows *sql.Rows) error {
+		counts = map[string]int{}
+		for rows.Next() {
+			var tag string
+			var n int
+			if err := rows.Scan(&tag, &n); err != nil {
+				return err
+			}
+			counts[tag] = n
+		}
+		return rows.Err()
+	})
 	if err != nil {
-		return nil, err
+		return nil, s.describe(err)
 	}
 	return counts, nil
 }
 
 func (s *Store) records(ctx context.Context, query string, args ...any) ([]storage.Record, error) {
-	var (
-		records []storage.Record
-		r       storage.Record
-	)
-	err := s.query(ctx, query, args, []any{&r.Key, (*int64)(&r.Version), &r.Tag, &r.Value}, func() { records = append(records, r) })
+	var records []storage.Record
+	err := s.readers.query(ctx, query, args, func(rows *sql.Rows) error {
+		records = nil
+		var r storage.Record
+		columns := []any{&r.Key, (*int64)(&r.Version), &r.Tag, &r.Value}
+		for rows.Next() {
+			if err := rows.Scan(columns...); err != nil {
+				return err
+			}
+			records = append(records, r)
+		}
+		return rows.Err()
+	})
 	if err != nil {
-		return nil, err
+		return nil, s.describe(err)
 	}
 	return records, nil
-}
-
-// query scans each row into columns and then calls row. It is one statement,
-// and so one snapshot.
-func (s *Store) query(ctx context.Context, query string, args, columns []any, row func()) error {
-	stmt, err := s.prepared(ctx, query)
-	if err != nil {
-		return s.describe(err)
-	}
-	rows, err := stmt.QueryContext(ctx, args...)
-	if err != nil {
-		return s.describe(err)
-	}
-	defer rows.Close()
-	for rows.Next() {
-		if err := rows.Scan(columns...); err != nil {
-			return s.describe(err)
-		}
-		row()
-	}
-	return s.describe(rows.Err())
-}
-
-func (s *Store) prepared(ctx context.Context, query string) (*sql.Stmt, error) {
-	if stmt, ok := s.queries.Load(query); ok {
-		return stmt.(*sql.Stmt), nil
-	}
-	stmt, err := s.readers.PrepareContext(ctx, query)
-	if err != nil {
-		return nil, err
-	}
-	if first, raced := s.queries.LoadOrStore(query, stmt); raced {
-		return first.(*sql.Stmt), stmt.Close()
-	}
-	return stmt, nil
 }

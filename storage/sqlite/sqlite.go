@@ -25,17 +25,19 @@ type Options struct {
 	// MustExist makes Open fail with an error that matches [io/fs.ErrNotExist],
 	// instead of creating a store, if the file is missing or empty. It keeps a
 	// mistyped path from looking like a store with nothing in it.
+	//
+	// It also lets a user who may only read the file open it. Commits then fail
+	// with an error that matches [io/fs.ErrPermission] and [storage.ErrInvalid].
 	MustExist bool
 }
 
 // Store keeps records in a SQLite file. Make one with [Open].
 type Store struct {
 	path    string
-	readers *sql.DB
-	queries sync.Map // of SQL to its *sql.Stmt on readers
+	readers readers
 
 	// turn holds the writer while nobody uses it, and is closed with the store.
-	// Unlike a mutex, it lets a context end the wait.
+	// Unlike a mutex, it lets a context end the wait. A read-only store has none.
 	turn  chan *writer
 	close sync.Once
 }
@@ -65,7 +67,14 @@ func open(ctx context.Context, path string, options Options) (*Store, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := whileBusy(ctx, func() error { return prepareFile(ctx, file, options) }); err != nil {
+	if options.MustExist && mayOnlyRead(ctx, file) {
+		return openReadOnly(ctx, path, file)
+	}
+	err = whileBusy(ctx, func() error { return prepareFile(ctx, file, options) })
+	if options.MustExist && mayNotCreateLog(err) {
+		return openReadOnly(ctx, path, file)
+	}
+	if err != nil {
 		return nil, err
 	}
 	s := &Store{path: path, turn: make(chan *writer, 1)}
@@ -84,6 +93,10 @@ func open(ctx context.Context, path string, options Options) (*Store, error) {
 // other methods fail, and of Close do nothing.
 func (s *Store) Close() (err error) {
 	s.close.Do(func() {
+		if s.turn == nil {
+			err = s.readers.Close()
+			return
+		}
 		w := <-s.turn
 		close(s.turn)
 		// The writer goes last, so that it folds the log into the file.
@@ -100,6 +113,9 @@ func (s *Store) Commit(ctx context.Context, writes ...storage.Write) error {
 	}
 	if err := ctx.Err(); err != nil || len(writes) == 0 {
 		return err
+	}
+	if s.turn == nil {
+		return s.describe(errReadOnly)
 	}
 	select {
 	case <-ctx.Done():
