@@ -11,18 +11,21 @@
 //	DRYDOCK_WAVE           its wave, if there are waves
 //	DRYDOCK_WINDOW_END     in RFC 3339 and UTC, if the window has an end
 //	DRYDOCK_INTERRUPTED    "true" if an earlier run may have done part of the work
+//	DRYDOCK_RUN            a random text, which marks the processes of this run
 //	DRYDOCK_LABEL_<KEY>    each of the runtime's labels
 //	DRYDOCK_PARAM_<KEY>    each of the operation's parameters
 //
 // A key is put in upper case, with "_" for all but ASCII letters and digits.
 // The program answers with its exit status: 0 for success, 75 for a temporary
-// error, 77 for a skip, and anything else for a failure. The end of its output
-// becomes the message.
+// error, 77 for a skip, and anything else for a failure. The beginning and
+// the end of its output become the message.
 //
 // It runs in a session of its own, so a Ctrl-C at the terminal does not reach
-// it and it cannot prompt there. To end it, its whole process group is sent
-// SIGTERM, and SIGKILL after [Config.KillDelay]. On Windows, its process tree
-// is ended at once.
+// it and it cannot prompt there. To end it, it and all that it started are sent
+// SIGTERM, and SIGKILL after [Config.KillDelay]. A process whose parent has
+// exited is missed only if, on Linux, it has left the session and lacks
+// DRYDOCK_RUN or, on other Unix systems, it has left the process group. On
+// Windows, the program's process tree is ended at once.
 package command
 
 import (
@@ -64,6 +67,10 @@ type Config struct {
 	// KillDelay is how long a program has to clean up between SIGTERM and
 	// SIGKILL. The default is three seconds.
 	KillDelay time.Duration
+	// LogDir, if set, is a folder that gets a file with each operation's output,
+	// which the operation's message names. A file has at most 1 MiB, and loses its
+	// middle when it is full. New makes the folder. Nothing removes old files.
+	LogDir string
 }
 
 // Command is an [orchestration.Executor], an [orchestration.Notifier] and an
@@ -77,7 +84,8 @@ type Command struct {
 }
 
 // New returns a command, or an error that matches [orchestration.ErrInvalid]
-// if the program cannot be found or is not executable.
+// if the program cannot be found or is not executable, or the folder for logs
+// cannot be written to.
 func New(config Config) (*Command, error) {
 	switch {
 	case len(config.Args) == 0 || config.Args[0] == "":
@@ -93,6 +101,11 @@ func New(config Config) (*Command, error) {
 	}
 	if err != nil {
 		return nil, notFoundError{config.Args[0], err}
+	}
+	if config.LogDir != "" {
+		if config.LogDir, err = prepareLogDir(config.LogDir); err != nil {
+			return nil, fmt.Errorf("%w: cannot keep logs: %w", orchestration.ErrInvalid, err)
+		}
 	}
 	if config.Env == nil {
 		config.Env = os.Environ()
@@ -135,14 +148,14 @@ func (c *Command) Execute(ctx context.Context, op orchestration.Operation) (orch
 	}
 	ctx, release := outliveLease(ctx, op.Deadline)
 	defer release()
-	exit, err := c.run(ctx, op.Runtime.ID, env, nil)
+	exit, err := c.run(ctx, invocation{operation: op.ID, runtime: op.Runtime.ID, env: env})
 	switch {
 	case err != nil:
-		return orchestration.Result{Message: exit.output}, err
+		return orchestration.Result{Message: exit.message(exit.output)}, err
 	case exit.status == 0:
-		return orchestration.Result{Message: exit.lastLine()}, nil
+		return orchestration.Result{Message: exit.message(exit.lastLine())}, nil
 	case exit.status == exitSkip:
-		return orchestration.Skip(cmp.Or(exit.output, exit.description)), nil
+		return orchestration.Skip(exit.message(cmp.Or(exit.output, exit.description))), nil
 	}
 	return orchestration.Result{}, exit.err()
 }
@@ -213,7 +226,7 @@ func (c *Command) ask(ctx context.Context, env environment, question any) error 
 	if err := encoder.Encode(question); err != nil {
 		return err
 	}
-	exit, err := c.run(ctx, "", env.variables, &input)
+	exit, err := c.run(ctx, invocation{env: env.variables, input: &input})
 	if err != nil {
 		return err
 	}

@@ -9,7 +9,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"strings"
 	"syscall"
 	"testing"
 	"time"
@@ -80,13 +79,17 @@ func TestTheExitStatusIsTheAnswer(t *testing.T) {
 	}
 }
 
-func TestTheMessageIsTheEndOfLongOutput(t *testing.T) {
-	for _, flood := range []string{"yes größer | head -c 5000000", `yes é | tr -d '\n' | head -c 100001`, "head -c 100000 /dev/zero"} {
-		c := build(t, command.Config{Args: []string{"sh", "-c", flood + "; printf 'the cause'; exit 1"}})
+func TestTheMessageHasBothEndsOfLongOutput(t *testing.T) {
+	for _, flood := range []string{
+		"seq -f 'cleaning up the temporary file number %g' 120", "yes größer | head -c 5000000", `yes é | tr -d '\n' | head -c 100001`,
+		"head -c 100000 /dev/zero", "head -c 2000 /dev/zero", `head -c 100000 /dev/zero | tr '\0' '\377'`,
+	} {
+		c := build(t, command.Config{Args: []string{"sh", "-c", "echo the cause; " + flood + "; printf 'the end'; exit 1"}})
 		_, err := c.Execute(t.Context(), orchestration.Operation{})
 		require.Error(t, err)
 		assert.Less(t, len(err.Error()), 3500, "the manager would cut its end off")
-		assert.True(t, strings.HasSuffix(err.Error(), "the cause") && utf8.ValidString(err.Error()), flood)
+		assert.Regexp(t, `(?s)^exit status 1: the cause\n.*\[… output left out …\]\n.*the end$`, err.Error(), flood)
+		assert.True(t, utf8.ValidString(err.Error()), flood)
 	}
 }
 
@@ -96,7 +99,7 @@ func TestTheEnvironment(t *testing.T) {
 		Args: []string{"env"},
 		Env: []string{
 			"KEPT=1", "DRYDOCK_MINE=1", "DRYDOCK_TOKEN=x", "DRYDOCK_STORE=x",
-			"DRYDOCK_LABEL_STALE=x", "DRYDOCK_PARAM_STALE=x", "DRYDOCK_RUNTIME=x",
+			"DRYDOCK_LABEL_STALE=x", "DRYDOCK_PARAM_STALE=x", "DRYDOCK_RUNTIME=x", "DRYDOCK_RUN=x",
 		},
 		Output: func(_, line string) { got = append(got, line) },
 	})
@@ -107,7 +110,10 @@ func TestTheEnvironment(t *testing.T) {
 		Window:     window.Span{End: time.Date(2027, 1, 10, 4, 0, 0, 0, time.FixedZone("CET", 3600))},
 	})
 	require.NoError(t, err)
+	mark := got[len(got)-1]
+	assert.Regexp(t, `^DRYDOCK_RUN=\w{20,}$`, mark)
 	assert.ElementsMatch(t, []string{
+		mark,
 		"KEPT=1", "DRYDOCK_MINE=1", "DRYDOCK_ORCHESTRATION=o", "DRYDOCK_KIND=k", "DRYDOCK_OPERATION=op", "DRYDOCK_RUNTIME=a b/c",
 		"DRYDOCK_WAVE=w", "DRYDOCK_INTERRUPTED=true", "DRYDOCK_WINDOW_END=2027-01-10T03:00:00Z",
 		"DRYDOCK_LABEL_K8S_IO_Z_NE_=$(id); `id`", "DRYDOCK_LABEL_A_B=same", "DRYDOCK_PARAM_IMAGETAG=1.10",

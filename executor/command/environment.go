@@ -20,6 +20,7 @@ const (
 	waveVariable          = "DRYDOCK_WAVE"
 	windowEndVariable     = "DRYDOCK_WINDOW_END"
 	interruptedVariable   = "DRYDOCK_INTERRUPTED"
+	runVariable           = "DRYDOCK_RUN"
 	labelPrefix           = "DRYDOCK_LABEL_"
 	parameterPrefix       = "DRYDOCK_PARAM_"
 )
@@ -31,7 +32,7 @@ func inheritable(env []string) []string {
 		name, _, _ := strings.Cut(variable, "=")
 		switch name = strings.ToUpper(name); name { // Windows ignores their case.
 		case "DRYDOCK_TOKEN", "DRYDOCK_STORE", orchestrationVariable, kindVariable, operationVariable,
-			runtimeVariable, waveVariable, windowEndVariable, interruptedVariable:
+			runtimeVariable, waveVariable, windowEndVariable, interruptedVariable, runVariable:
 			return true
 		}
 		return strings.HasPrefix(name, labelPrefix) || strings.HasPrefix(name, parameterPrefix)

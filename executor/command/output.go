@@ -2,58 +2,88 @@ package command
 
 import (
 	"bytes"
+	"slices"
 	"strings"
 	"unicode/utf8"
 )
 
 const (
-	// tailSize leaves room under the manager's 4 KiB, which would cut off the very end.
-	tailSize = 3 << 10
+	// excerptSize is how much of the output a message has. It leaves room for a
+	// log file's name under the manager's 4 KiB, which would cut off the very end.
+	excerptSize = 3 << 10
 	// lineSize is where a line that never ends is broken.
 	lineSize = 8 << 10
+
+	// gap stands for the middle of output that is too long to keep.
+	gap = "\n[… output left out …]\n"
 )
 
-// output keeps the end of what a program writes, in bounded memory.
-type output struct {
-	forward func(line string) // may be nil
-
-	tail []byte
-	line []byte
+// excerpt keeps the beginning and the end of what a program writes, in bounded
+// memory. The cause of a failure may be at either: many programs clean up after it.
+type excerpt struct {
+	head, tail []byte
+	dropped    bool // Some bytes between the two are gone.
 }
 
-func (o *output) Write(p []byte) (int, error) {
-	o.tail = append(o.tail, p...)
-	if excess := len(o.tail) - 2*tailSize; excess > 0 {
-		o.tail = o.tail[:copy(o.tail, o.tail[excess:])]
+func (e *excerpt) Write(p []byte) (int, error) {
+	room := min(excerptSize-len(e.head), len(p))
+	e.head = append(e.head, p[:room]...)
+	e.tail = append(e.tail, p[room:]...)
+	if excess := len(e.tail) - excerptSize; excess > 0 {
+		e.tail = e.tail[:copy(e.tail, e.tail[excess:])]
+		e.dropped = true
 	}
-	if o.forward != nil {
-		for part := range bytes.Lines(p) {
-			if o.line = append(o.line, part...); part[len(part)-1] == '\n' || len(o.line) >= lineSize {
-				o.endLine()
-			}
+	return len(p), nil
+}
+
+// String returns the output as valid text. If that is too long it loses its
+// middle, as whole lines if a line ends nearby.
+func (e *excerpt) String() string {
+	head, tail := validText(e.head), validText(e.tail)
+	if !e.dropped {
+		whole := strings.TrimSpace(validText(slices.Concat(e.head, e.tail)))
+		if len(whole) <= excerptSize {
+			return whole
+		}
+		head, tail = whole, whole
+	}
+	const half, nearby = excerptSize / 2, excerptSize / 8
+	head = strings.ToValidUTF8(head[:min(half, len(head))], "")
+	if i := strings.LastIndexByte(head, '\n'); i > half-nearby {
+		head = head[:i]
+	}
+	tail = strings.ToValidUTF8(tail[max(len(tail)-half, 0):], "")
+	if i := strings.IndexByte(tail, '\n'); i >= 0 && i < nearby {
+		tail = tail[i+1:]
+	}
+	return strings.TrimSpace(head + gap + tail)
+}
+
+func validText(output []byte) string {
+	const replacement = string(utf8.RuneError)
+	return strings.NewReplacer("\x00", replacement, "\r\n", "\n").Replace(strings.ToValidUTF8(string(output), replacement))
+}
+
+// lineWriter passes output on a line at a time.
+type lineWriter struct {
+	forward func(line string)
+	line    []byte
+}
+
+func (w *lineWriter) Write(p []byte) (int, error) {
+	for part := range bytes.Lines(p) {
+		w.line = append(w.line, part...)
+		if part[len(part)-1] == '\n' || len(w.line) >= lineSize {
+			w.flush()
 		}
 	}
 	return len(p), nil
 }
 
-func (o *output) endLine() {
-	o.forward(strings.TrimRight(string(o.line), "\r\n"))
-	o.line = o.line[:0]
-}
-
-// close returns the end of the output as valid text, from a line's beginning if one is near.
-func (o *output) close() string {
-	if len(o.line) > 0 {
-		o.endLine()
+// flush passes on the line that has been begun, if there is one.
+func (w *lineWriter) flush() {
+	if len(w.line) > 0 {
+		w.forward(strings.TrimRight(string(w.line), "\r\n"))
+		w.line = w.line[:0]
 	}
-	const replacement = string(utf8.RuneError)
-	text := strings.NewReplacer("\x00", replacement, "\r\n", "\n").Replace(strings.ToValidUTF8(string(o.tail), replacement))
-	if text = strings.TrimSpace(text); len(text) <= tailSize {
-		return text
-	}
-	text = strings.ToValidUTF8(text[len(text)-tailSize:], "")
-	if i := strings.IndexByte(text, '\n'); i >= 0 && i < tailSize/4 {
-		text = text[i:]
-	}
-	return "…" + text
 }

@@ -3,6 +3,7 @@ package command
 import (
 	"cmp"
 	"context"
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"io"
@@ -23,7 +24,13 @@ const drainTime = time.Second
 type exit struct {
 	status      int    // negative if a signal ended it
 	description string // such as "exit status 3"
-	output      string // only the end of it
+	output      string // only both ends of it, if it is long
+	logNote     string // names the log file, if there is one
+}
+
+// message is some of the output, and then where to find more.
+func (e exit) message(output string) string {
+	return strings.TrimSpace(output + " " + e.logNote)
 }
 
 func (e exit) lastLine() string {
@@ -42,28 +49,66 @@ func (e exit) err() error {
 }
 
 func (e exit) explain(err error) error {
-	if e.output == "" {
+	message := e.message(e.output)
+	if message == "" {
 		return err
 	}
-	return fmt.Errorf("%w: %s", err, e.output)
+	return fmt.Errorf("%w: %s", err, message)
+}
+
+// invocation is what differs from one run of the program to the next.
+type invocation struct {
+	// operation and runtime are empty for a notifier or a verifier.
+	operation, runtime string
+	env                []string
+	input              io.Reader
 }
 
 // run runs the program to its end. The error says that it could not be
 // started, or why it was ended: its status then tells nothing of the work.
-func (c *Command) run(ctx context.Context, runtime string, env []string, input io.Reader) (exit, error) {
+func (c *Command) run(ctx context.Context, in invocation) (exit, error) {
 	if err := cmp.Or(context.Cause(ctx), context.Cause(c.stopped)); err != nil {
 		return exit{}, err
 	}
-	var out output
+	var kept excerpt
+	outputs := []io.Writer{&kept}
 	if c.config.Output != nil {
-		out.forward = func(line string) { c.config.Output(runtime, line) }
+		lines := &lineWriter{forward: func(line string) { c.config.Output(in.runtime, line) }}
+		defer lines.flush()
+		outputs = append(outputs, lines)
 	}
+	var log *logFile
+	if c.config.LogDir != "" && in.operation != "" {
+		log = openLog(c.config.LogDir, in.operation)
+		outputs = append(outputs, log)
+	}
+
+	state, err := c.supervise(ctx, in, io.MultiWriter(outputs...))
+	ended := exit{output: kept.String()}
+	if log != nil {
+		ended.logNote = log.close()
+	}
+	if state == nil {
+		return exit{}, err
+	}
+	ended.status = state.ExitCode()
+	ended.description = state.String()
+	if err != nil {
+		return ended, ended.explain(err)
+	}
+	return ended, nil
+}
+
+// supervise starts the program and waits for it. If ctx ends or the command is
+// stopped first, it ends the program, and returns the cause beside the state.
+func (c *Command) supervise(ctx context.Context, in invocation, output io.Writer) (*os.ProcessState, error) {
+	mark := runVariable + "=" + rand.Text()
 	cmd := &exec.Cmd{
-		Path: c.path, Args: c.config.Args, Env: slices.Concat(c.config.Env, env),
-		Stdin: input, Stdout: &out, Stderr: &out, SysProcAttr: ownGroup(), WaitDelay: drainTime,
+		Path: c.path, Args: c.config.Args, Env: slices.Concat(c.config.Env, in.env, []string{mark}),
+		Stdin: in.input, Stdout: output, Stderr: output, SysProcAttr: ownGroup(), WaitDelay: drainTime,
 	}
 	if err := cmd.Start(); err != nil {
-		return exit{}, c.startError(err)
+		return nil, c.startError(err)
 	}
 	var waitErr, cause error
 	exited := make(chan struct{})
@@ -79,17 +124,13 @@ func (c *Command) run(ctx context.Context, runtime string, env []string, input i
 		cause = context.Cause(c.stopped)
 	}
 	if cause != nil {
-		endGroup(cmd.Process, c.config.KillDelay)
+		endFamily(cmd.Process, mark, c.config.KillDelay)
 		<-exited
 	}
 	if cmd.ProcessState == nil {
-		return exit{}, waitErr
+		return nil, waitErr
 	}
-	ended := exit{status: cmd.ProcessState.ExitCode(), description: cmd.ProcessState.String(), output: out.close()}
-	if cause != nil {
-		return ended, ended.explain(cause)
-	}
-	return ended, nil
+	return cmd.ProcessState, cause
 }
 
 func (c *Command) startError(err error) error {

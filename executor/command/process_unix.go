@@ -6,25 +6,7 @@ import (
 	"errors"
 	"os"
 	"syscall"
-	"time"
 )
-
-// ownGroup asks for a session, and not only a process group: a background
-// group that prompts at the terminal is stopped, and would hang unseen.
-func ownGroup() *syscall.SysProcAttr { return &syscall.SysProcAttr{Setsid: true} }
-
-// endGroup gives every process of the group the delay, not only its leader,
-// which is often a shell that dies at once while its child is cleaning up.
-func endGroup(leader *os.Process, delay time.Duration) {
-	group := -leader.Pid
-	_ = syscall.Kill(group, syscall.SIGTERM) // These fail only if it is gone.
-	for began := time.Now(); time.Since(began) < delay; time.Sleep(10 * time.Millisecond) {
-		if syscall.Kill(group, 0) != nil {
-			return
-		}
-	}
-	_ = syscall.Kill(group, syscall.SIGKILL)
-}
 
 // shortage reports whether a program could not start for a reason that passes.
 func shortage(err error) bool {

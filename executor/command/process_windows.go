@@ -13,8 +13,8 @@ func ownGroup() *syscall.SysProcAttr {
 	return &syscall.SysProcAttr{CreationFlags: syscall.CREATE_NEW_PROCESS_GROUP}
 }
 
-// endGroup has no gentle way: Windows has no signal that every program heeds.
-func endGroup(leader *os.Process, _ time.Duration) {
+// endFamily has no gentle way: Windows has no signal that every program heeds.
+func endFamily(leader *os.Process, _ string, _ time.Duration) {
 	if exec.Command("taskkill", "/T", "/F", "/PID", strconv.Itoa(leader.Pid)).Run() != nil {
 		_ = leader.Kill() // It fails only if the process is gone.
 	}
