@@ -29,6 +29,7 @@ type serveOptions struct {
 	driveOptions
 	listen string
 	kinds  []string
+	kyma   bool
 }
 
 func serveCommand() *cobra.Command {
@@ -52,6 +53,7 @@ a store. It speaks plain HTTP, so off this machine put a TLS proxy before it.
 	cmd.Flags().StringArrayVar(&o.kinds, "kind", []string{"", "upgradeKyma", "upgradeCluster"},
 		"drive this `KIND` of rollout; may be repeated, and \"\" is the unnamed kind")
 	cmd.Flag("kind").DefValue = `"", upgradeKyma and upgradeCluster`
+	cmd.Flags().BoolVar(&o.kyma, "kyma", false, "list failed operations all on the first page, as Kyma's client expects")
 	return cmd
 }
 
@@ -94,7 +96,7 @@ func (o *serveOptions) run(cmd *cobra.Command, args []string) error {
 		e := orchestration.Event{Type: orchestration.OperationEvent, Runtime: op.Runtime.ID, State: op.State, Message: op.Message}
 		out.log(op.Orchestration + ": " + describeEvent(e))
 	}})
-	handler, err := routes(m, authorizer, log)
+	handler, err := routes(httpapi.Config{Manager: m, Authorizer: authorizer, Logger: log, Kyma: o.kyma})
 	if err != nil {
 		return err
 	}
@@ -134,12 +136,12 @@ func serve(ctx context.Context, m *orchestration.Manager, listener net.Listener,
 	return driveErr
 }
 
-func routes(m *orchestration.Manager, authorizer httpapi.Authorizer, log logr.Logger) (http.Handler, error) {
-	api, err := httpapi.New(httpapi.Config{Manager: m, Authorizer: authorizer, Logger: log})
+func routes(config httpapi.Config) (http.Handler, error) {
+	api, err := httpapi.New(config)
 	if err != nil {
 		return nil, err
 	}
-	collector, err := metrics.New(metrics.Config{Manager: m, Logger: log})
+	collector, err := metrics.New(metrics.Config{Manager: config.Manager, Logger: config.Logger})
 	if err != nil {
 		return nil, err
 	}
@@ -148,7 +150,7 @@ func routes(m *orchestration.Manager, authorizer httpapi.Authorizer, log logr.Lo
 	scrape := promhttp.HandlerFor(registry, promhttp.HandlerOpts{})
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if r.URL.Path == "/metrics" && (r.Method == http.MethodGet || r.Method == http.MethodHead) {
-			if _, err := authorizer.Authorize(r, httpapi.Read); err == nil {
+			if _, err := config.Authorizer.Authorize(r, httpapi.Read); err == nil {
 				scrape.ServeHTTP(w, r)
 				return
 			}

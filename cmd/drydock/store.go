@@ -35,7 +35,7 @@ func (f *storeFlag) Set(location string) error {
 }
 
 func addStoreFlag(cmd *cobra.Command) {
-	cmd.Flags().Var(new(storeFlag), "store", "a SQLite file or a postgres:// URL (default $DRYDOCK_STORE, then drydock.db)")
+	cmd.Flags().Var(new(storeFlag), "store", "a SQLite file, or a postgres:// URL that may have ?schema=NAME&table=NAME (default $DRYDOCK_STORE, then drydock.db)")
 }
 
 func givenStore(cmd *cobra.Command) string {
@@ -60,8 +60,12 @@ func openStore(ctx context.Context, cmd *cobra.Command, create bool) (store clos
 	} else {
 		store, err = sqlite.Open(ctx, location, sqlite.Options{MustExist: !create})
 	}
-	if !create && (errors.Is(err, fs.ErrNotExist) || errors.Is(err, postgres.ErrNoTable)) {
-		err = fmt.Errorf("%w\nName the store with --store or $DRYDOCK_STORE; only run and serve create one", err)
+	const advice = "Name the store with --store or $DRYDOCK_STORE; only run and serve create one"
+	switch {
+	case errors.Is(err, postgres.ErrNoTable):
+		err = fmt.Errorf("%w\n%s\nIf it has another schema or table, add schema=NAME or table=NAME to the URL's parameters", err, advice)
+	case errors.Is(err, fs.ErrNotExist) && !create:
+		err = fmt.Errorf("%w\n%s", err, advice)
 	}
 	return store, badInput(err)
 }

@@ -79,7 +79,7 @@ type broker struct {
 	log     atomic.Value
 }
 
-func newBroker(t *testing.T, runtimes orchestration.Fleet) *broker {
+func newBroker(t *testing.T, runtimes orchestration.Fleet, adjust ...func(*httpapi.Config)) *broker {
 	b := &broker{t: t, store: &watchedStore{Store: memory.New()}, clock: windowtest.NewClock(monday)}
 	executor := orchestration.ExecutorFunc(func(_ context.Context, op orchestration.Operation) (orchestration.Result, error) {
 		answer, _ := b.answers.Load(op.Runtime.ID)
@@ -99,14 +99,18 @@ func newBroker(t *testing.T, runtimes orchestration.Fleet) *broker {
 	tokens, err := httpapi.BearerTokens(
 		httpapi.Token{Secret: "writes\n", Caller: "ops"}, httpapi.Token{Secret: "reads", Caller: "dashboard", ReadOnly: true})
 	require.NoError(t, err)
-	api, err := httpapi.New(httpapi.Config{
+	config := httpapi.Config{
 		Manager: b.manager, TrustedOrigins: []string{"https://console.example.com"},
 		Logger: funcr.New(func(_, line string) { b.log.Store(line) }, funcr.Options{}),
 		Authorizer: httpapi.AuthorizerFunc(func(r *http.Request, access httpapi.Access) (string, error) {
 			b.route.Store(r.Pattern)
 			return tokens.Authorize(r, access)
 		}),
-	})
+	}
+	for _, f := range adjust {
+		f(&config)
+	}
+	api, err := httpapi.New(config)
 	require.NoError(t, err)
 	mux := http.NewServeMux()
 	mux.Handle(prefix+"/", http.StripPrefix(prefix, api))

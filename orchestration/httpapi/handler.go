@@ -25,6 +25,10 @@ type Config struct {
 	TrustedOrigins []string
 	// Logger gets the cause of each 500. It is silent by default.
 	Logger logr.Logger
+	// Kyma suits Kyma's own client, which asks for failed operations only with its
+	// first page. A list of operations whose filter has the state "failed" then
+	// has all that it matches on page 1, whatever the page size.
+	Kyma bool
 }
 
 // maxViews bounds the requests that hold a whole orchestration in memory at
@@ -37,6 +41,8 @@ type handler struct {
 	logger     logr.Logger
 	origins    *http.CrossOriginProtection
 	views      *semaphore.Weighted
+	bodies     bodyRoom
+	kyma       bool
 }
 
 // New returns the handler of all routes, or an error that names the field at fault.
@@ -48,8 +54,8 @@ func New(config Config) (http.Handler, error) {
 		return nil, errors.New("httpapi: Config.Authorizer is required; to check nobody, say AllowEveryone()")
 	}
 	h := &handler{
-		manager: config.Manager, authorizer: config.Authorizer, logger: config.Logger,
-		origins: http.NewCrossOriginProtection(), views: semaphore.NewWeighted(maxViews),
+		manager: config.Manager, authorizer: config.Authorizer, logger: config.Logger, kyma: config.Kyma,
+		origins: http.NewCrossOriginProtection(), views: semaphore.NewWeighted(maxViews), bodies: newBodyRoom(),
 	}
 	for _, origin := range config.TrustedOrigins {
 		if err := h.origins.AddTrustedOrigin(origin); err != nil {
@@ -105,5 +111,11 @@ func (h *handler) answer(w http.ResponseWriter, r *http.Request) (reply, error) 
 		return reply{}, err
 	}
 	r.Body = http.MaxBytesReader(w, r.Body, document.MaxSize)
-	return route.serve(h, &request{Request: r, id: r.PathValue("id"), query: query, caller: caller, reason: query.Get("reason")})
+	routed := &request{Request: r, id: r.PathValue("id"), query: query, caller: caller, reason: query.Get("reason"), room: h.bodies}
+	defer func() {
+		if routed.releaseRoom != nil {
+			routed.releaseRoom()
+		}
+	}()
+	return route.serve(h, routed)
 }

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"net/url"
 	"slices"
 	"strings"
 	"testing"
@@ -13,6 +14,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/drydock/drydock/orchestration"
+	"github.com/drydock/drydock/orchestration/httpapi"
 )
 
 // These are the answers as Kyma's clients decode them.
@@ -157,6 +159,72 @@ func TestKymasClientListsAndCancelsOrchestrations(t *testing.T) {
 	assert.JSONEq(t, `{"data": [], "count": 0, "totalCount": 205}`, b.get("/orchestrations?page=4").body)
 }
 
+// listAsKyma lists operations as Kyma's client does: it leaves "failed" out of
+// its filter after page 1, and asks until the counts add up to the total.
+func (b *broker) listAsKyma(id string, states ...string) map[string]int {
+	byState, count := map[string]int{}, 0
+	for number := 1; ; number++ {
+		query := url.Values{"page": {fmt.Sprint(number)}, "page_size": {"100"}, "state": states}
+		p := as[page[kymaOperation]](b.get("/orchestrations/" + id + "/operations?" + query.Encode()).is(http.StatusOK))
+		for _, op := range p.Data {
+			byState[op.State]++
+		}
+		if count += p.Count; count >= p.TotalCount {
+			return byState
+		}
+		require.NotZero(b.t, p.Count, "the client would ask for ever")
+		states = slices.DeleteFunc(states, func(state string) bool { return state == "failed" })
+	}
+}
+
+func TestFailedOperationsAreOnOnePageOnlyInTheModeForKyma(t *testing.T) {
+	halfFailed := func(kyma bool) (b *broker, id string) {
+		b = newBroker(t, fleet(260), func(c *httpapi.Config) { c.Kyma = kyma })
+		for i := range 130 {
+			b.answers.Store(fmt.Sprintf("rt-%03d", 2*i), errors.New("no"))
+		}
+		return b, b.start("/upgrade/kyma", upgradeAll)
+	}
+
+	b, id := halfFailed(true)
+	assert.Equal(t, map[string]int{"failed": 130}, b.listAsKyma(id, "failed"))
+	assert.Equal(t, map[string]int{"failed": 130, "succeeded": 130}, b.listAsKyma(id, "succeeded", "failed"))
+	assert.Equal(t, map[string]int{"failed": 130, "succeeded": 130}, b.listAsKyma(id))
+	assert.Equal(t, map[string]int{"succeeded": 130}, b.listAsKyma(id, "succeeded"))
+	assert.Len(t, b.operations(id, "&state=failed"), 130, "a client that pages every state alike works too")
+	assert.Equal(t, "100", b.get("/orchestrations/"+id+"/operations?state=succeeded").field("count"))
+	assert.JSONEq(t, `{"data": [], "count": 0, "totalCount": 130}`, b.get("/orchestrations/"+id+"/operations?state=failed&page=2").body)
+
+	b, id = halfFailed(false)
+	assert.Equal(t, "100", b.get("/orchestrations/"+id+"/operations?state=failed").field("count"))
+	assert.Len(t, b.operations(id, "&state=failed"), 130)
+}
+
+func TestAnExcludedIDIsSparedWhateverItsOtherFieldsSay(t *testing.T) {
+	b := newBroker(t, fleet(4))
+	for _, path := range []string{"/upgrade/kyma", "/upgrade/cluster"} {
+		id := b.start(path, `{"targets": {"include": [{"target": "all"}], "exclude": [
+			{"runtimeID": "rt-002", "planName": "gcp"}, {"runtimeID": "rt-003", "region": "^ap-"}, {"shoot": "shoot-0", "planName": "gcp"}]}}`)
+		assert.Equal(t, []string{"rt-000", "rt-001"}, runtimeIDs(b.operations(id, "")), path)
+	}
+}
+
+func TestAnOperationHasWhatKymasCommandPrints(t *testing.T) {
+	b := newBroker(t, fleet(1))
+	operationOf := func(path, body string) answer {
+		id := b.start(path, body)
+		return b.get("/orchestrations/" + id + "/operations/" + b.operations(id, "")[0].OperationID)
+	}
+	op := operationOf("/upgrade/kyma", upgradeBody)
+	assert.JSONEq(t, `{"version": "2.12.0"}`, op.field("kymaConfig"))
+	assert.JSONEq(t, `{"kubernetesVersion": "1.34.3", "machineImage": "gardenlinux", "machineImageVersion": "1592.4.0"}`, op.field("clusterConfig"))
+
+	op = operationOf("/upgrade/cluster", upgradeAll)
+	for field, want := range map[string]string{"kymaConfig": "{}", "clusterConfig": "{}", "maintenanceWindowBegin": "null", "maintenanceWindowEnd": "null"} {
+		assert.Equal(t, want, op.field(field), field)
+	}
+}
+
 func TestAnOldRetryIsRefused(t *testing.T) {
 	b := newBroker(t, orchestration.Fleet{{ID: "a"}, {ID: "b"}})
 	b.answers.Store("a", errors.New("no"))
@@ -219,6 +287,7 @@ func TestAnUpgradeBecomesASpec(t *testing.T) {
 		`"strategy": {"schedule": "now", "parallel": {"workers": 0}}`:               `"parallel": 1, "ignoreWindows": true`,
 		`"strategy": {"schedule": "maintenanceWindow", "parallel": {"workers": 4}}`: `"parallel": 4`,
 		`"strategy": {"schedule": "2027-02-01T01:00:00+01:00"}`:                     `"parallel": 1, "ignoreWindows": true, "start": "2027-02-01T00:00:00Z"`,
+		`"strategy": {"schedule": "now", "ScheduleTime": "2024-05-06T07:08:09.1Z"}`: `"parallel": 1, "ignoreWindows": true`,
 		`"dryRun": true, "notification": true`:                                      `"parallel": 1, "ignoreWindows": true, "dryRun": true, "notify": true`,
 		`"kyma": {"version": ""}, "kubernetes": null`:                               `"parallel": 1, "ignoreWindows": true`,
 		`"kyma": {"Version": "1.10", "channel": "fast"}`:                            `"parallel": 1, "ignoreWindows": true, "parameters": {"version": "1.10", "channel": "fast"}`,

@@ -39,6 +39,7 @@ paths:
         "413": {$ref: "#/components/responses/TooLarge"}
         "415": {$ref: "#/components/responses/WrongMediaType"}
         "500": {$ref: "#/components/responses/Internal"}
+        "503": {$ref: "#/components/responses/Busy"}
 
   /upgrade/cluster:
     post:
@@ -59,6 +60,7 @@ paths:
         "413": {$ref: "#/components/responses/TooLarge"}
         "415": {$ref: "#/components/responses/WrongMediaType"}
         "500": {$ref: "#/components/responses/Internal"}
+        "503": {$ref: "#/components/responses/Busy"}
 
   /orchestrations:
     get:
@@ -94,6 +96,7 @@ paths:
         "413": {$ref: "#/components/responses/TooLarge"}
         "415": {$ref: "#/components/responses/WrongMediaType"}
         "500": {$ref: "#/components/responses/Internal"}
+        "503": {$ref: "#/components/responses/Busy"}
 
   /orchestrations/{id}:
     parameters:
@@ -129,6 +132,7 @@ paths:
         "413": {$ref: "#/components/responses/TooLarge"}
         "415": {$ref: "#/components/responses/WrongMediaType"}
         "500": {$ref: "#/components/responses/Internal"}
+        "503": {$ref: "#/components/responses/Busy"}
     delete:
       operationId: delete
       tags: [controls]
@@ -149,6 +153,9 @@ paths:
       operationId: listOperations
       tags: [kyma]
       summary: List each runtime's latest operation, in the order of the runtimes' IDs
+      description: >-
+        In the mode for Kyma's client, a filter that has the state failed gives
+        all that it matches on page 1, and nothing on later pages.
       parameters:
         - $ref: "#/components/parameters/page"
         - $ref: "#/components/parameters/pageSize"
@@ -221,6 +228,7 @@ paths:
         "413": {$ref: "#/components/responses/TooLarge"}
         "415": {$ref: "#/components/responses/WrongMediaType"}
         "500": {$ref: "#/components/responses/Internal"}
+        "503": {$ref: "#/components/responses/Busy"}
 
   /orchestrations/{id}/pause:
     parameters:
@@ -244,6 +252,7 @@ paths:
         "413": {$ref: "#/components/responses/TooLarge"}
         "415": {$ref: "#/components/responses/WrongMediaType"}
         "500": {$ref: "#/components/responses/Internal"}
+        "503": {$ref: "#/components/responses/Busy"}
 
   /orchestrations/{id}/resume:
     parameters:
@@ -267,6 +276,7 @@ paths:
         "413": {$ref: "#/components/responses/TooLarge"}
         "415": {$ref: "#/components/responses/WrongMediaType"}
         "500": {$ref: "#/components/responses/Internal"}
+        "503": {$ref: "#/components/responses/Busy"}
 
   /orchestrations/{id}/approve:
     parameters:
@@ -291,6 +301,7 @@ paths:
         "413": {$ref: "#/components/responses/TooLarge"}
         "415": {$ref: "#/components/responses/WrongMediaType"}
         "500": {$ref: "#/components/responses/Internal"}
+        "503": {$ref: "#/components/responses/Busy"}
 
   /orchestrations/{id}/insert:
     parameters:
@@ -315,6 +326,7 @@ paths:
         "413": {$ref: "#/components/responses/TooLarge"}
         "415": {$ref: "#/components/responses/WrongMediaType"}
         "500": {$ref: "#/components/responses/Internal"}
+        "503": {$ref: "#/components/responses/Busy"}
 
   /orchestrations/{id}/reschedule:
     parameters:
@@ -339,6 +351,7 @@ paths:
         "413": {$ref: "#/components/responses/TooLarge"}
         "415": {$ref: "#/components/responses/WrongMediaType"}
         "500": {$ref: "#/components/responses/Internal"}
+        "503": {$ref: "#/components/responses/Busy"}
 
   /orchestrations/{id}/skip:
     parameters:
@@ -363,6 +376,7 @@ paths:
         "413": {$ref: "#/components/responses/TooLarge"}
         "415": {$ref: "#/components/responses/WrongMediaType"}
         "500": {$ref: "#/components/responses/Internal"}
+        "503": {$ref: "#/components/responses/Busy"}
 
   /orchestrations/{id}/abandon:
     parameters:
@@ -387,6 +401,7 @@ paths:
         "413": {$ref: "#/components/responses/TooLarge"}
         "415": {$ref: "#/components/responses/WrongMediaType"}
         "500": {$ref: "#/components/responses/Internal"}
+        "503": {$ref: "#/components/responses/Busy"}
 
   /orchestrations/{id}/explain:
     parameters:
@@ -569,6 +584,11 @@ components:
     Internal:
       description: The server failed, and its log has the cause. A write may have taken effect.
       content: {application/json: {schema: {$ref: "#/components/schemas/Error"}}}
+    Busy:
+      description: Other requests' bodies left no room for this one in 30 seconds. Nothing has changed.
+      headers:
+        Retry-After: {schema: {type: integer}}
+      content: {application/json: {schema: {$ref: "#/components/schemas/Error"}}}
 
   schemas:
     Error:
@@ -609,7 +629,7 @@ components:
           properties:
             type: {type: string, enum: [parallel, ""]}
             schedule: {type: string, description: "immediate (the default), now, maintenanceWindow or an RFC 3339 start."}
-            ScheduleTime: {type: string, format: date-time, description: "The zero time, or the same as the schedule."}
+            ScheduleTime: {type: string, format: date-time, description: "The zero time, or the same as the schedule. Beside the schedule now, any time, which is ignored."}
             maintenanceWindow: {type: boolean, description: "Windows are ignored unless this is true or the schedule is maintenanceWindow. Freezes always hold."}
             parallel:
               type: object
@@ -635,7 +655,8 @@ components:
     Target:
       type: object
       description: >-
-        All of its fields must hold. In an answer, a condition of a spec that has
+        All of its fields must hold, but an exclusion that has runtimeID excludes that
+        runtime whatever the others say. In an answer, a condition of a spec that has
         no field here appears as "labels.KEY" or "match.KEY".
       additionalProperties: {type: string}
       properties:
@@ -783,7 +804,8 @@ components:
     Operation:
       type: object
       required: [operationID, orchestrationID, runtimeID, globalAccountID, subAccountID, servicePlanID, servicePlanName,
-        shootName, dryRun, maintenanceWindowBegin, maintenanceWindowEnd, state, description, type, attempt, createdAt]
+        shootName, dryRun, maintenanceWindowBegin, maintenanceWindowEnd, state, description, kymaConfig, clusterConfig,
+        type, attempt, createdAt]
       properties:
         operationID: {type: string}
         orchestrationID: {type: string}
@@ -794,10 +816,22 @@ components:
         servicePlanName: {type: string, description: The label plan.}
         shootName: {type: string}
         dryRun: {type: boolean}
-        maintenanceWindowBegin: {type: string, format: date-time, description: "0001-01-01T00:00:00Z if there is none."}
-        maintenanceWindowEnd: {type: string, format: date-time, description: "0001-01-01T00:00:00Z if there is none."}
+        maintenanceWindowBegin: {$ref: "#/components/schemas/Bound"}
+        maintenanceWindowEnd: {$ref: "#/components/schemas/Bound"}
         state: {$ref: "#/components/schemas/State"}
         description: {type: string}
+        kymaConfig:
+          type: object
+          description: The parameter of this name, if it is set.
+          properties:
+            version: {type: string}
+        clusterConfig:
+          type: object
+          description: The parameters of these names, where they are set.
+          properties:
+            kubernetesVersion: {type: string}
+            machineImage: {type: string}
+            machineImageVersion: {type: string}
         type: {type: string, description: The orchestration's kind.}
         attempt: {type: integer}
         wave: {type: string}

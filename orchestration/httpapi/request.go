@@ -2,7 +2,6 @@ package httpapi
 
 import (
 	"errors"
-	"io"
 	"maps"
 	"math"
 	"mime"
@@ -10,7 +9,6 @@ import (
 	"net/url"
 	"slices"
 	"strconv"
-	"strings"
 
 	"github.com/drydock/drydock/internal/document"
 	"github.com/drydock/drydock/orchestration"
@@ -22,6 +20,10 @@ type request struct {
 	id             string
 	query          url.Values
 	caller, reason string
+
+	room bodyRoom
+	// releaseRoom is set once the body has taken room.
+	releaseRoom func()
 }
 
 // asked says who asked and why, for the event log.
@@ -102,38 +104,4 @@ var states = []string{
 func (r *request) mediaType() string {
 	mediaType, _, _ := mime.ParseMediaType(r.Header.Get("Content-Type"))
 	return mediaType
-}
-
-func (r *request) body() ([]byte, error) {
-	tooLarge := refuse(http.StatusRequestEntityTooLarge, "the body is larger than the limit of 16 MiB")
-	if r.ContentLength > document.MaxSize {
-		return nil, tooLarge
-	}
-	if coding := r.Header.Get("Content-Encoding"); coding != "" && !strings.EqualFold(coding, "identity") {
-		return nil, refuse(http.StatusUnsupportedMediaType, "the body must not be encoded as %s", document.Quote(coding))
-	}
-	data, err := io.ReadAll(r.Body)
-	if _, over := errors.AsType[*http.MaxBytesError](err); over {
-		return nil, tooLarge
-	} else if err != nil {
-		return nil, badRequest("the body did not arrive whole")
-	}
-	return data, nil
-}
-
-// jsonBody is the body, unless its sender says that it is something else than JSON.
-func (r *request) jsonBody() ([]byte, error) {
-	data, err := r.body()
-	if label := r.Header.Get("Content-Type"); len(data) > 0 && label != "" && r.mediaType() != jsonType {
-		return nil, refuse(http.StatusUnsupportedMediaType, "the Content-Type must be %s, not %s", jsonType, document.Quote(label))
-	}
-	return data, err
-}
-
-// decode reads a document strictly, and reports all of its faults as one refusal.
-func decode(data []byte, read func(document.Value)) error {
-	if err := document.Decode(data, read); err != nil {
-		return badRequest("%s", err)
-	}
-	return nil
 }

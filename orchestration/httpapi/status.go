@@ -61,10 +61,13 @@ type operationJSON struct {
 	Plan          string              `json:"servicePlanName"`
 	Shoot         string              `json:"shootName"`
 	DryRun        bool                `json:"dryRun"`
-	WindowBegin   time.Time           `json:"maintenanceWindowBegin"`
-	WindowEnd     time.Time           `json:"maintenanceWindowEnd"`
+	WindowBegin   *time.Time          `json:"maintenanceWindowBegin"`
+	WindowEnd     *time.Time          `json:"maintenanceWindowEnd"`
 	State         orchestration.State `json:"state"`
 	Description   string              `json:"description"`
+	// Kyma's command reads fields of both, so they are there even when empty.
+	KymaConfig    map[string]string `json:"kymaConfig"`
+	ClusterConfig map[string]string `json:"clusterConfig"`
 
 	Type       string            `json:"type"`
 	Attempt    int               `json:"attempt"`
@@ -82,10 +85,22 @@ func presentOperation(op orchestration.Operation) operationJSON {
 		ID: op.ID, Orchestration: op.Orchestration, Runtime: op.Runtime.ID,
 		GlobalAccount: label.Value(labels, labelGlobalAccount), SubAccount: label.Value(labels, labelSubAccount),
 		PlanID: label.Value(labels, labelPlanID), Plan: label.Value(labels, labelPlan), Shoot: label.Value(labels, labelShoot),
-		DryRun: op.DryRun, WindowBegin: op.Window.Begin, WindowEnd: op.Window.End, State: op.State, Description: op.Message,
+		DryRun: op.DryRun, WindowBegin: orNull(op.Window.Begin), WindowEnd: orNull(op.Window.End), State: op.State, Description: op.Message,
+		KymaConfig: pick(op.Parameters, kymaFields), ClusterConfig: pick(op.Parameters, kubernetesFields),
 		Type: op.Kind, Attempt: op.Attempt, Wave: op.Wave, Labels: labels, Parameters: op.Parameters,
 		CreatedAt: op.CreatedAt, StartedAt: op.StartedAt, EndedAt: op.EndedAt,
 	}
+}
+
+// pick returns those of the named parameters that are set.
+func pick(parameters map[string]string, names []string) map[string]string {
+	picked := map[string]string{}
+	for _, name := range names {
+		if value, ok := parameters[name]; ok {
+			picked[name] = value
+		}
+	}
+	return picked
 }
 
 type pageJSON[T any] struct {
@@ -121,7 +136,28 @@ func (h *handler) operations(r *request) (reply, error) {
 	if err != nil {
 		return reply{}, err
 	}
+	if h.kyma && slices.Contains(q.States, orchestration.Failed) {
+		return h.operationsOnOnePage(r, q)
+	}
 	page, err := h.manager.Operations(r.Context(), r.id, q)
+	return presentPage(page, presentOperation), err
+}
+
+// operationsOnOnePage answers page 1 with all that the filter matches, and later
+// pages with nothing. Kyma's client asks until it has the total, but after page 1
+// it leaves "failed" out of its filter, so it must have no reason to ask again.
+func (h *handler) operationsOnOnePage(r *request, q orchestration.Query) (reply, error) {
+	if q.Offset > 0 {
+		page, err := h.manager.Operations(r.Context(), r.id, q)
+		page.Items = nil
+		return presentPage(page, presentOperation), err
+	}
+	if err := h.views.Acquire(r.Context(), 1); err != nil {
+		return reply{}, err
+	}
+	defer h.views.Release(1)
+	page, err := h.manager.Operations(r.Context(), r.id, orchestration.Query{States: q.States})
+	page.Total = len(page.Items) // Operations may have moved on since they were counted.
 	return presentPage(page, presentOperation), err
 }
 

@@ -69,7 +69,7 @@ func readUpgrade(v document.Value, spec *orchestration.Spec) {
 		spec.Targets.Include = append(spec.Targets.Include, readTarget(target))
 	}
 	for target := range targets.Get("exclude").List() {
-		spec.Targets.Exclude = append(spec.Targets.Exclude, readTarget(target))
+		spec.Targets.Exclude = append(spec.Targets.Exclude, readExclusion(target))
 	}
 	if len(spec.Targets.Include) == 0 && v.Faults() == faults {
 		targets.Get("include").Failf(`is empty; to select every runtime, write [{"target": "all"}]`)
@@ -92,7 +92,8 @@ func readStrategy(v document.Value, spec *orchestration.Spec) {
 	}
 
 	windows := o.Get("maintenanceWindow").Bool()
-	switch schedule := o.Get("schedule").Text(); schedule {
+	schedule := o.Get("schedule").Text()
+	switch schedule {
 	case "", "immediate", "now":
 	case "maintenanceWindow":
 		windows = true
@@ -103,7 +104,8 @@ func readStrategy(v document.Value, spec *orchestration.Spec) {
 		}
 	}
 	spec.IgnoreWindows = !windows
-	if at := o.Get("ScheduleTime").Time(); !at.IsZero() && !at.Equal(spec.Start) {
+	// Beside "now", Kyma's statuses have the time of submission, which it ignores when sent back.
+	if at := o.Get("ScheduleTime").Time(); !at.IsZero() && !at.Equal(spec.Start) && schedule != "now" {
 		o.Get("ScheduleTime").Failf(`differs from the schedule; give the start as "schedule"`)
 	}
 
@@ -135,6 +137,16 @@ func readTarget(v document.Value) (s orchestration.Selector) {
 	}
 	if !s.All && len(s.IDs)+len(s.Labels)+len(s.Match) == 0 && v.Faults() == faults {
 		v.Failf(`is empty; to select every runtime, write {"target": "all"}`)
+	}
+	return s
+}
+
+// readExclusion spares a runtime that is named by its ID whatever the target's
+// other fields say, as Kyma does.
+func readExclusion(v document.Value) orchestration.Selector {
+	s := readTarget(v)
+	if len(s.IDs) > 0 {
+		return orchestration.Selector{IDs: s.IDs}
 	}
 	return s
 }
