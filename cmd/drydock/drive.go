@@ -28,6 +28,7 @@ finish. The second ends them, and they run again when the rollout carries on.`
 // driveOptions are the flags that run and serve share.
 type driveOptions struct {
 	fleet, policy  fileFlag
+	logDir         fileFlag
 	lease          durationFlag
 	notify, verify string
 	verbose        bool
@@ -41,6 +42,8 @@ func (o *driveOptions) addFlags(cmd *cobra.Command) {
 	cmd.Flags().StringVar(&o.notify, "notify", "", "the `COMMAND` that delivers notices, given as JSON on its standard input")
 	cmd.Flags().StringVar(&o.verify, "verify", "", "the `COMMAND` that checks a wave during its soak; a failure pauses the rollout")
 	cmd.Flags().BoolVarP(&o.verbose, "verbose", "v", false, "show the commands' output as it comes")
+	cmd.Flags().Var(&o.logDir, "log-dir", "keep each operation's output in a file of up to 1 MiB in `DIR`")
+	_ = cmd.MarkFlagDirname("log-dir") // It fails only for a flag that does not exist.
 }
 
 func addFleetFlags(cmd *cobra.Command, fleet, policy *fileFlag) {
@@ -88,6 +91,9 @@ func (o *driveOptions) rig(ctx context.Context, cmd *cobra.Command, out *console
 	}
 	find := func(flag string, args []string) *command.Command {
 		c := command.Config{Args: args}
+		if flag == "" { // Only operations have logs.
+			c.LogDir = string(o.logDir)
+		}
 		if o.verbose {
 			c.Output = func(runtime, line string) { out.print(safe(runtime + flag + " | " + line)) }
 		}

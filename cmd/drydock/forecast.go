@@ -132,7 +132,7 @@ func (o *forecastOptions) writeSummary(w io.Writer, spec orchestration.Spec, f o
 		verdict = fmt.Sprintf("%s finishes %s: %s in %s.", name, localTime(f.Finish, time.Local), plural(total, "runtime"), roughly(f.Finish.Sub(f.At)))
 	}
 	_, err := fmt.Fprintln(w, safe(verdict))
-	section := func(header ...string) table {
+	section := func(header ...string) *table {
 		fmt.Fprintln(w)
 		return newTable(w, header...)
 	}
@@ -158,7 +158,7 @@ func (o *forecastOptions) writeSummary(w io.Writer, spec orchestration.Spec, f o
 	return err
 }
 
-func writeWaves(t table, spec orchestration.Spec, f orchestration.Forecast) error {
+func writeWaves(t *table, spec orchestration.Spec, f orchestration.Forecast) error {
 	type course struct {
 		runtimes    int
 		first, last time.Time
@@ -194,7 +194,7 @@ func writeWaves(t table, spec orchestration.Spec, f orchestration.Forecast) erro
 }
 
 // writeMilestones shows whether the finish is that of most runtimes, or of a few stragglers.
-func writeMilestones(t table, f orchestration.Forecast, total int) error {
+func writeMilestones(t *table, f orchestration.Forecast, total int) error {
 	ends := make([]int64, len(f.Operations))
 	for i := range f.Operations {
 		ends[i] = f.Operations[i].End.Unix()
@@ -210,7 +210,7 @@ func writeMilestones(t table, f orchestration.Forecast, total int) error {
 }
 
 // writeUnschedulable puts those that have no window first: the others only wait for them.
-func (o *forecastOptions) writeUnschedulable(t table, all []orchestration.Unschedulable) error {
+func (o *forecastOptions) writeUnschedulable(t *table, all []orchestration.Unschedulable) error {
 	const mostOfEach = 5
 	for _, noWindow := range []bool{true, false} {
 		n := 0

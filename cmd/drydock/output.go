@@ -1,11 +1,8 @@
 package main
 
 import (
-	"fmt"
-	"io"
 	"strconv"
 	"strings"
-	"text/tabwriter"
 	"time"
 	"unicode"
 	"unicode/utf8"
@@ -46,25 +43,6 @@ func safeLines(text string) string {
 	return strings.Join(lines, "\n")
 }
 
-// table aligns rows in columns, and makes every cell safe.
-type table struct{ w *tabwriter.Writer }
-
-func newTable(w io.Writer, header ...string) table {
-	t := table{tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)}
-	t.row(header...)
-	return t
-}
-
-func (t table) row(cells ...string) {
-	line := make([]string, len(cells))
-	for i, cell := range cells {
-		line[i] = safe(cell)
-	}
-	fmt.Fprintln(t.w, strings.TrimRight(strings.Join(line, "\t"), "\t"))
-}
-
-func (t table) flush() error { return t.w.Flush() }
-
 // localTime shows t to a person in a zone, or "-" if t is absent.
 func localTime(t time.Time, zone *time.Location) string {
 	switch t = t.In(zone); {
@@ -84,13 +62,16 @@ func plural(n int, noun string) string {
 	return strconv.Itoa(n) + " " + noun
 }
 
-// lastLine shortens a message of several lines to its last, where programs
-// say what went wrong, and that to a number of columns.
-func lastLine(text string, columns int) string {
-	if i := strings.LastIndexByte(text, '\n'); i >= 0 {
-		text = "… " + strings.TrimSpace(text[i+1:])
+// bothEnds shortens a message to a number of columns. Of several lines it keeps
+// the first and the last, since a program may say what went wrong in either.
+func bothEnds(text string, columns int) string {
+	first, rest, several := strings.Cut(text, "\n")
+	if !several {
+		return shorten(safe(text), columns)
 	}
-	return shorten(safe(text), columns)
+	last := " … " + safe(strings.TrimSpace(rest[strings.LastIndexByte(rest, '\n')+1:]))
+	first = shorten(safe(first), max(columns/2, columns-displayWidth(last)))
+	return shorten(first+last, columns)
 }
 
 // shorten cuts text to a number of a terminal's columns.
@@ -100,9 +81,7 @@ func shorten(text string, columns int) string {
 		if used < columns {
 			fits = i
 		}
-		if used++; r >= 0x1100 && isWide(r) {
-			used++
-		}
+		used += runeWidth(r)
 		if used > columns {
 			return text[:fits] + "…"
 		}
@@ -110,9 +89,25 @@ func shorten(text string, columns int) string {
 	return text
 }
 
-func isWide(r rune) bool {
-	kind := width.LookupRune(r).Kind()
-	return kind == width.EastAsianWide || kind == width.EastAsianFullwidth
+// displayWidth is how many of a terminal's columns safe text takes.
+func displayWidth(text string) (columns int) {
+	for _, r := range text {
+		columns += runeWidth(r)
+	}
+	return columns
+}
+
+func runeWidth(r rune) int {
+	if r < utf8.RuneSelf {
+		return 1
+	}
+	switch kind := width.LookupRune(r).Kind(); {
+	case unicode.Is(unicode.Mn, r): // An accent lies on the letter before it.
+		return 0
+	case kind == width.EastAsianWide, kind == width.EastAsianFullwidth:
+		return 2
+	}
+	return 1
 }
 
 // indented is safe text whose further lines cannot pass for the program's own.

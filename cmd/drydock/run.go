@@ -156,7 +156,7 @@ func writeFailures(cmd *cobra.Command, m *orchestration.Manager, o orchestration
 	fmt.Fprintln(cmd.OutOrStdout())
 	t := newTable(cmd.OutOrStdout(), "FAILED", "MESSAGE")
 	for _, op := range failed.Items {
-		t.row(op.Runtime.ID, lastLine(op.Message, messageColumns))
+		t.row(op.Runtime.ID, bothEnds(op.Message, messageColumns))
 	}
 	if more := failed.Total - len(failed.Items); more > 0 {
 		t.row("…", fmt.Sprintf("and %d more", more))

@@ -97,3 +97,14 @@ func TestServeRefusesToStart(t *testing.T) {
 	}
 	assert.NoFileExists(t, s.store)
 }
+
+func TestServeForKymaPutsFailedOperationsOnOnePageAndKeepsLogs(t *testing.T) {
+	s := newSite(t, "", "id\na\nb\n")
+	server := s.serve("false", "--kyma", "--log-dir", s.path("logs"))
+	_, body := server.ask(token, "POST", "/upgrade/kyma", `{"targets": {"include": [{"target": "all"}]}}`)
+	id := decoded[struct{ OrchestrationID string }](t, body).OrchestrationID
+	server.awaitOutput("a failed: exit status 1: (log: " + s.path("logs"))
+	server.awaitOutput("b failed")
+	_, body = server.ask(token, "GET", "/orchestrations/"+id+"/operations?state=failed&page_size=1", "")
+	assert.Contains(t, body, `"count":2,"totalCount":2`)
+}

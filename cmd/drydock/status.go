@@ -85,7 +85,7 @@ func (o *statusOptions) showList(ctx context.Context, c client) error {
 	for _, item := range page.Items {
 		about := countsText(item)
 		if len(item.Problems) > 0 {
-			about += "; " + lastLine(item.Problems[0], 2*messageColumns)
+			about += "; " + bothEnds(item.Problems[0], 2*messageColumns)
 		}
 		t.row(item.ID, string(item.State), cmp.Or(item.Wave, "-"), localTime(item.CreatedAt.Truncate(time.Minute), time.Local), about)
 	}
@@ -170,7 +170,7 @@ func outcomeCells(op orchestration.Operation) []string {
 	if !op.StartedAt.IsZero() {
 		took = roughly(cmp.Or(op.EndedAt, time.Now()).Sub(op.StartedAt))
 	}
-	return []string{string(op.State), localTime(op.StartedAt.Truncate(time.Minute), time.Local), took, lastLine(op.Message, messageColumns)}
+	return []string{string(op.State), localTime(op.StartedAt.Truncate(time.Minute), time.Local), took, bothEnds(op.Message, messageColumns)}
 }
 
 func (o *statusOptions) showHistory(ctx context.Context, c client) error {

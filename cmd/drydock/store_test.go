@@ -4,8 +4,13 @@ package main
 
 import (
 	"database/sql"
+	"errors"
+	"io/fs"
 	"net"
 	"os"
+	"os/exec"
+	"path/filepath"
+	"syscall"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -91,4 +96,53 @@ func TestAStoresPasswordIsNeverShown(t *testing.T) {
 		}
 	}
 	assert.Empty(t, s.read("done"))
+}
+
+func TestAUserWhoMayOnlyReadTheStoreCanLookAndLeavesNothingBehind(t *testing.T) {
+	if os.Geteuid() != 0 {
+		t.Skip("only root can run the command as another user")
+	}
+	s := newSite(t, twoStages, "id\na\nb\n")
+	s.store = filepath.Join(s.path("store"), "state.db")
+	require.NoError(t, os.Mkdir(s.path("store"), 0o755))
+	s.exits(3, s.run(record))
+
+	// The test's own program and folders are for its user alone.
+	self, err := os.Executable()
+	require.NoError(t, err)
+	require.NoError(t, exec.Command("cp", self, s.path("drydock")).Run())
+	require.NoError(t, errors.Join(os.Chmod(s.dir, 0o755), os.Chmod(filepath.Dir(s.dir), 0o755), os.Chmod(s.path("drydock"), 0o755)))
+	asStranger := func(args ...string) (string, error) {
+		cmd := program(t, append(args, "--store", s.store)...)
+		cmd.Path = s.path("drydock")
+		cmd.Dir = s.dir
+		cmd.SysProcAttr = &syscall.SysProcAttr{Credential: &syscall.Credential{Uid: 65534, Gid: 65534}}
+		output, err := cmd.CombinedOutput()
+		return string(output), err
+	}
+	looks := func(want string) {
+		t.Helper()
+		output, err := asStranger("status", "r")
+		assert.NoError(t, err)
+		assert.Contains(t, output, want)
+		output, err = asStranger("cancel", "r")
+		assert.Error(t, err)
+		assert.Contains(t, output, "this user may only read")
+	}
+
+	for _, modes := range []struct{ file, folder fs.FileMode }{{0o666, 0o755}, {0o644, 0o777}, {0o644, 0o755}} {
+		require.NoError(t, errors.Join(os.Chmod(s.store, modes.file), os.Chmod(s.path("store"), modes.folder)))
+		looks("r is in progress")
+		files, err := os.ReadDir(s.path("store"))
+		require.NoError(t, err)
+		assert.Len(t, files, 1, modes)
+	}
+
+	// Commits that are only in the log are seen too: beside their writer, and after its crash.
+	s.must("approve", "r", "two")
+	running := s.start(s.runArgs(gated))
+	s.awaitWords("started", 1)
+	looks("1 in progress")
+	running.kill()
+	looks("1 in progress")
 }

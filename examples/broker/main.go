@@ -18,6 +18,7 @@ import (
 	"os/signal"
 	"syscall"
 	"time"
+	_ "time/tzdata" // Windows name time zones, and a container may have none.
 
 	"github.com/go-logr/logr"
 	"github.com/prometheus/client_golang/prometheus"
