@@ -83,7 +83,7 @@ func (s *Store) Count(ctx context.Context, prefix string) (map[string]int, error
 			}
 			counts[tag] = n
 		}
-		return rows.Err()
+		return nil
 	})
 	if err != nil {
 		return nil, s.describe(err)
@@ -103,7 +103,7 @@ func (s *Store) records(ctx context.Context, query string, args ...any) ([]stora
 			}
 			records = append(records, r)
 		}
-		return rows.Err()
+		return nil
 	})
 	if err != nil {
 		return nil, s.describe(err)

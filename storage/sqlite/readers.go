@@ -1,6 +1,7 @@
 package sqlite
 
 import (
+	"cmp"
 	"context"
 	"database/sql"
 	"fmt"
@@ -48,7 +49,7 @@ func (p *readerPool) query(ctx context.Context, query string, args []any, scan f
 		return err
 	}
 	defer rows.Close()
-	return scan(rows)
+	return cmp.Or(scan(rows), rows.Err())
 }
 
 func (p *readerPool) prepared(ctx context.Context, query string) (*sql.Stmt, error) {

@@ -1,6 +1,7 @@
 package sqlite
 
 import (
+	"cmp"
 	"context"
 	"database/sql"
 	"errors"
@@ -82,7 +83,7 @@ func (f *readOnlyFile) query(ctx context.Context, query string, args []any, scan
 			return err
 		}
 		defer rows.Close()
-		return scan(rows)
+		return cmp.Or(scan(rows), rows.Err())
 	})
 }
 
