@@ -20,6 +20,15 @@ type cronLine struct {
 
 func (c cronLine) count() int { return bits.OnesCount64(c.minutes) * bits.OnesCount64(c.hours) }
 
+// mayCountFromOne reports whether the line has a "?" and a numbered weekday. It
+// was then probably copied from AWS or Quartz, where Sunday is 1.
+func (c cronLine) mayCountFromOne() bool {
+	return strings.Contains(c.fields, "?") && numberedWeekday.MatchString(c.fields)
+}
+
+// numberedWeekday finds a digit in the last field that is not a step or an ordinal.
+var numberedWeekday = regexp.MustCompile(` (\S*[,-])?\d\S*$`)
+
 var cronShorthands = map[string]string{
 	"@yearly": "0 0 1 1 *", "@annually": "0 0 1 1 *", "@monthly": "0 0 1 * *", "@weekly": "0 0 * * 0",
 	"@daily": "0 0 * * *", "@midnight": "0 0 * * *", "@hourly": "0 * * * *",
@@ -52,6 +61,10 @@ var spacedSeparator = regexp.MustCompile(` ?([,-]) ?`)
 // cronLine reads the fields and a zone before them, up to "for" or the end.
 func (s *scanner) cronLine() definition {
 	d := definition{form: cronForm, elapsed: true}
+	if s.accept("(", "cron(") {
+		s.awsCron(&d)
+		return d
+	}
 	if s.accept("CRON_TZ=", "TZ=") {
 		var err error
 		d.zone, err = parseZone(s.field())

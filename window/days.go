@@ -1,10 +1,11 @@
 package window
 
 import (
-	"fmt"
 	"math/bits"
-	"strings"
 	"time"
+	"unique"
+
+	"github.com/drydock/drydock/internal/rrule"
 )
 
 // days selects the dates on which a window begins. The fields of its kind are set.
@@ -20,6 +21,14 @@ type days struct {
 
 	// A range includes both ends. They are dates, or 32*month + day if yearly.
 	from, to date
+
+	// A rule takes the dates that fit it, as far as the date to.
+	rule unique.Handle[rrule.Rule]
+
+	// Of any kind, no date before the start is taken, and none of except.
+	start    date
+	hasStart bool
+	except   dateSet
 }
 
 type daysKind uint8
@@ -28,6 +37,7 @@ const (
 	patternDays daysKind = iota
 	yearlyDays
 	datedDays
+	ruleDays
 )
 
 const (
@@ -40,17 +50,38 @@ var daily = weekly(allWeekdays)
 func weekly(weekdays uint8) days { return days{months: allMonths, weekdays: weekdays} }
 
 // runs calls yield with each run of consecutive dates from first to last,
-// inclusive. A run may be cut at a month's end.
+// inclusive. A run may come in several pieces.
 func (d *days) runs(first, last date, yield func(first, last date)) {
-	if d.kind == datedDays {
+	if d.hasStart {
+		first = max(first, d.start)
+	}
+	for i := range d.except.len() {
+		if left := d.except.at(i); first <= left && left <= last {
+			d.runsOfKind(first, left-1, yield)
+			first = left + 1
+		}
+	}
+	d.runsOfKind(first, last, yield)
+}
+
+// runsOfKind is runs without regard to the start and the exceptions.
+func (d *days) runsOfKind(first, last date, yield func(first, last date)) {
+	switch d.kind {
+	case datedDays:
 		if first, last = max(first, d.from), min(last, d.to); first <= last {
 			yield(first, last)
 		}
-		return
+	case ruleDays:
+		d.ruleRuns(first, min(last, d.to), yield)
+	default:
+		d.monthlyRuns(first, last, yield)
 	}
+}
+
+func (d *days) monthlyRuns(first, last date, yield func(first, last date)) {
 	year, month, dayOfMonth := (first - d.shift).midnight().time().Date()
 	for start := first - d.shift - date(dayOfMonth-1); start+d.shift <= last; {
-		size := daysIn(year, month)
+		size := rrule.DaysIn(year, month)
 		for set, at := d.inMonth(month, start, size), start+d.shift; set != 0; {
 			gap := bits.TrailingZeros64(set)
 			run := bits.TrailingZeros64(^(set >> gap))
@@ -97,79 +128,22 @@ func (d *days) inMonth(month time.Month, start date, size int) (set uint64) {
 	return set & whole
 }
 
-func daysIn(year int, month time.Month) int {
-	if month == time.February && year%4 == 0 && (year%100 != 0 || year%400 == 0) {
-		return 29
-	}
-	return [...]int{31, 28, 31, 30, 31, 30, 31, 31, 30, 31, 30, 31}[month-1]
-}
-
 // leapYear has every date that any year has.
 const leapYear = 2028
 
 // onlyWeekday returns the weekday, if the days are that one of every week.
 func (d *days) onlyWeekday() (time.Weekday, bool) {
-	return time.Weekday(bits.TrailingZeros8(d.weekdays)), *d == weekly(d.weekdays) && bits.OnesCount8(d.weekdays) == 1
+	return time.Weekday(bits.TrailingZeros8(d.weekdays)), d.unlimited() == weekly(d.weekdays) && bits.OnesCount8(d.weekdays) == 1
 }
 
-// text is the canonical form of days that did not come from a cron line.
-func (d *days) text() string {
-	var text string
-	switch {
-	case d.kind != patternDays:
-		if text = d.bound(d.from); d.to != d.from {
-			text += ".." + d.bound(d.to)
-		}
-	case d.numbers == 1:
-		text = "last day"
-	case d.numbers != 0:
-		text = fmt.Sprint("day ", bits.TrailingZeros32(d.numbers))
-	case d.nths != 0:
-		bit := bits.TrailingZeros64(d.nths)
-		text = ordinals[bit/7] + " " + shortName(time.Weekday(bit%7))
-	default:
-		text = weekdaysText(d.weekdays)
-	}
-	if d.shift != 0 {
-		text += fmt.Sprintf(" %+dd", int(d.shift))
-	}
-	return text
+// unlimited returns the days without their "from" and "except".
+func (d *days) unlimited() days {
+	all := *d
+	all.start, all.hasStart, all.except = 0, false, ""
+	return all
 }
 
-func (d *days) bound(b date) string {
-	if d.kind == datedDays {
-		return b.String()
-	}
-	return fmt.Sprintf("%s %d", shortName(time.Month(b/32)), int(b%32))
-}
-
-var ordinals = []string{"last", "1st", "2nd", "3rd", "4th", "5th"}
-
-func shortName(name fmt.Stringer) string { return name.String()[:3] }
-
-func weekdaysText(set uint8) string {
-	if set == allWeekdays {
-		return "daily"
-	}
-	has := func(w int) bool { return set&(1<<(w%7)) != 0 }
-	name := func(w int) string { return shortName(time.Weekday(w % 7)) }
-	var parts []string
-	for first := 1; first <= 7; first++ {
-		if !has(first) || has(first-1) {
-			continue
-		}
-		last := first
-		for has(last + 1) {
-			last++
-		}
-		switch last - first {
-		case 0:
-			parts = append(parts, name(first))
-		case 1:
-			parts = append(parts, name(first), name(last))
-		default:
-			parts = append(parts, name(first)+"-"+name(last))
-		}
-	}
-	return strings.Join(parts, ",")
+// ends reports whether the days have a last date, which then is to.
+func (d *days) ends() bool {
+	return d.kind == datedDays || d.kind == ruleDays && d.to < date(rrule.MaxDate)
 }

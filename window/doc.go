@@ -15,16 +15,21 @@
 //	Mon-Wed,Sat 10pm for 6h -08:00
 //	2nd Tue +4d                       four days after the second Tuesday
 //	last day 09:00-24:00
+//	1st,3rd Mon
+//	4th Thu of Nov +1d
+//	every 2 weeks from 2027-01-10 02:00 for 4h
+//	rrule FREQ=MONTHLY;BYDAY=-1FR except 2027-12-31 22:00-02:00
 //	2026-12-21..2027-01-03            both dates included
 //	Dec 21..Jan 3                     every year
 //	Fri 22:00-Mon 06:00
 //	2026-10-10T20:00:00Z..2026-10-11T00:00:00Z
+//	2027-12-23 18:00..2028-01-03 08:00 Europe/Berlin
 //	cron 0 2 * * 7 for 2h Asia/Tokyo
 //	always
 //	never
 //
 // JSON may also hold the object form: {days, begin, end, zone}, with duration in
-// place of end, or {cron, duration, zone}.
+// place of end and {rrule, from, except} in place of days, or {cron, duration, zone}.
 //
 // # When the clocks change
 //

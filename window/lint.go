@@ -42,6 +42,12 @@ func (p *Policy) Lint(at time.Time, opts LintOptions) Problems {
 		l.windows(r.deny)
 	}
 	l.grant(p.fallback)
+	for _, place := range p.blankPatterns {
+		l.warnf(place, `the pattern is missing, so every runtime fits it: YAML takes null, NULL, ~ and all after # for nothing, unless they are in quotes`)
+	}
+	for _, c := range p.calendars {
+		l.runsOut(c)
+	}
 	if len(opts.Fleet) > 0 {
 		l.unmatched()
 		l.stranded()
@@ -122,22 +128,37 @@ func (l *linter) windows(list []placed) {
 		if d.form == cronForm && d.days.numbers != 0 && (d.days.weekdays != 0 || d.days.nths != 0) {
 			l.warnf(w.place, `%q restricts both the day of the month and the weekday, and cron takes a day that fits either: for one that fits both, write days such as "1st Mon"`, w)
 		}
-		if l.past(d) {
+		if d.form == cronForm && d.cron.mayCountFromOne() {
+			l.warnf(w.place, `%q takes 0 for Sunday, but its "?" is from AWS or Quartz, which take 1 for Sunday: write weekdays by name, as in TUE#2`, w)
+		}
+		if w.event {
+			continue // A calendar keeps its past.
+		}
+		if d.over(instant(l.at)) {
 			l.warnf(w.place, "%q is wholly in the past", w)
+		}
+		if idle, ok := d.days.idleException(); ok {
+			l.warnf(w.place, "%q would not begin on %s anyway: \"except\" takes the dates on which a window begins", w, idle)
 		}
 	}
 }
 
-func (l *linter) past(d definition) bool {
-	now := instant(l.at)
+// over reports whether the window, which must have its zone, is never open from now on.
+func (d *definition) over(now micros) bool {
 	if d.form == instantsForm {
 		return d.times.end <= now
 	}
-	if d.form != daysForm || d.days.kind != datedDays || d.days.to.midnight() > now+2*day {
+	if d.form != daysForm || !d.days.ends() {
 		return false
 	}
-	end := d.days.to.midnight() + d.times.end
-	return end+3*day < now || end < now+3*day && len(newUnion([]Window{d.window()}, utc, false).within(interval{now, now + week})) == 0
+	// No zone is a day away from UTC, and an end in a second zone is within days of its begin.
+	if d.days.to.midnight()+d.times.end+3*day < now {
+		return true
+	}
+	if _, ok := d.days.firstYearFrom(now.date() + 2); ok {
+		return false
+	}
+	return len(newUnion([]Window{d.window()}, utc, false).within(interval{now, now + week})) == 0
 }
 
 func (l *linter) grant(g *grant) {

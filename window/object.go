@@ -15,10 +15,7 @@ func readWindow(v document.Value) Window {
 	case document.Scalar:
 		return document.As(v, Parse)
 	case document.Map:
-		faults := v.Faults()
-		if d := readObject(v); v.Faults() == faults {
-			return d.window()
-		}
+		return readObject(v)
 	default:
 		v.Failf(`want a window, such as "Sat 22:00-04:00", not %s`, v.Kind())
 	}
@@ -68,13 +65,41 @@ func scan[T any](v document.Value, read func(*scanner) T) T {
 // object is a window's object form.
 type object struct {
 	document.Value
-	days, begin, end, duration, cron document.Value
+	days, rrule, from, except  document.Value
+	begin, end, duration, cron document.Value
 }
 
-func readObject(v document.Value) (d definition) {
+// readObject reads a window that is written as an object: ours, or GKE's.
+func readObject(v document.Value) Window {
 	faults := v.Faults()
-	keys := v.Object("days", "begin", "end", "duration", "zone", "cron", "timeBegin", "timeEnd")
-	o := object{v, keys.Get("days"), either(keys, "begin", "timeBegin"), either(keys, "end", "timeEnd"), keys.Get("duration"), keys.Get("cron")}
+	var d definition
+	switch {
+	case v.Has("calendar"):
+		v.Failf("only a policy that is read from a file can name a calendar")
+	case v.Has("recurrence"):
+		d = readGKE(v)
+	default:
+		d = readOwnObject(v)
+	}
+	if v.Faults() > faults {
+		return Window{}
+	}
+	w, err := d.checked()
+	if err != nil {
+		v.Failf("%v", err)
+	}
+	return w
+}
+
+func readOwnObject(v document.Value) (d definition) {
+	faults := v.Faults()
+	keys := v.Object("days", "begin", "end", "duration", "zone", "cron", "rrule", "from", "except", "timeBegin", "timeEnd")
+	o := object{
+		Value: v,
+		days:  keys.Get("days"), rrule: keys.Get("rrule"), from: keys.Get("from"), except: keys.Get("except"),
+		begin: either(keys, "begin", "timeBegin"), end: either(keys, "end", "timeEnd"),
+		duration: keys.Get("duration"), cron: keys.Get("cron"),
+	}
 	// After a misspelt key, what seems to be missing is not worth saying.
 	if err := o.checkKeys(); err != nil {
 		if v.Faults() == faults {
@@ -88,6 +113,8 @@ func readObject(v document.Value) (d definition) {
 		d.times.end = document.As(o.duration, parseLength)
 	case o.hasInstant():
 		d = o.instants()
+	case o.hasLocalInstant():
+		d = o.localInstants()
 	default:
 		d = o.daysWindow()
 	}
@@ -100,8 +127,13 @@ func readObject(v document.Value) (d definition) {
 }
 
 func (o object) checkKeys() error {
-	days, begin, end, duration, cron := given(o.days), given(o.begin), given(o.end), given(o.duration), given(o.cron)
+	days, limited := given(o.days) || given(o.rrule), given(o.from) || given(o.except)
+	begin, end, duration, cron := given(o.begin), given(o.end), given(o.duration), given(o.cron)
 	switch {
+	case given(o.days) && given(o.rrule):
+		return errors.New(`a window has "days" or an "rrule", not both`)
+	case limited && !days:
+		return errors.New(`"from" and "except" go with "rrule" or "days"`)
 	case cron && (days || begin || end):
 		return errors.New(`"cron" goes with "duration" and "zone" only`)
 	case cron && !duration:
@@ -115,7 +147,7 @@ func (o object) checkKeys() error {
 		return errors.New(`the window has no "begin"`)
 	case !begin && !days:
 		return errEmpty
-	case days && o.hasInstant():
+	case days && (o.hasInstant() || o.hasLocalInstant()):
 		return errors.New(`a window between two instants cannot have "days"`)
 	}
 	return nil
@@ -126,12 +158,11 @@ func (o object) hasInstant() bool {
 }
 
 func (o object) instants() definition {
-	read := func(text string) (micros, error) { return parseInstant(tidy(text)) }
 	faults := o.Faults()
-	begin := document.As(o.begin, read)
+	begin := readInstant(o.begin)
 	var end micros
 	if given(o.end) {
-		end = document.As(o.end, read)
+		end = readInstant(o.end)
 	} else {
 		end = begin + document.As(o.duration, parseLength)
 	}
@@ -142,11 +173,71 @@ func (o object) instants() definition {
 	return d
 }
 
-func (o object) daysWindow() definition {
-	d := definition{form: daysForm, days: daily, times: wholeDay}
-	if given(o.days) {
-		d.days = readDays(o.days)
+func (o object) hasLocalInstant() bool {
+	return o.begin.Kind() == document.Scalar && newScanner(o.begin.Text()).looksLike("9999-99-99 ")
+}
+
+func (o object) localInstants() definition {
+	faults := o.Faults()
+	begin := scan(o.begin, (*scanner).localInstant)
+	var end micros
+	if given(o.end) {
+		end = scan(o.end, (*scanner).localInstant)
+	} else {
+		end = begin + document.As(o.duration, parseLength)
 	}
+	d, err := betweenReadings(begin, end)
+	if err != nil && o.Faults() == faults {
+		o.Failf("%v", err)
+	}
+	d.elapsed = !given(o.end)
+	return d
+}
+
+// limitedDays reads "days" or "rrule", with "from" and "except".
+func (o object) limitedDays() days {
+	faults := o.Faults()
+	d := daily
+	if given(o.days) {
+		d = readDays(o.days)
+	} else if given(o.rrule) {
+		d = scan(o.rrule, (*scanner).bareRule)
+	}
+	if d != d.unlimited() && (given(o.from) || given(o.except)) {
+		o.Failf(`write "from" and "except" in "days" or as keys, not both`)
+	}
+	if given(o.from) {
+		d.start, d.hasStart = scan(o.from, (*scanner).date), true
+	}
+	if given(o.except) {
+		d.except = readDateSet(o.except)
+	}
+	if o.Faults() == faults {
+		if err := d.settle(); err != nil {
+			o.Failf("%v", err)
+		}
+	}
+	return d
+}
+
+// readDateSet reads dates that are joined by commas, or listed, or both.
+func readDateSet(v document.Value) dateSet {
+	var dates []date
+	for item := range v.OneOrList() {
+		if !item.Present() {
+			item.Failf("want a date, not nothing")
+		}
+		dates = append(dates, scan(item, (*scanner).dateList)...)
+	}
+	if len(dates) > maxExceptions {
+		v.Failf("%d dates do not fit in the limit of %d bytes for a window's text", len(dates), maxText)
+		return ""
+	}
+	return newDateSet(dates)
+}
+
+func (o object) daysWindow() definition {
+	d := definition{form: daysForm, days: o.limitedDays(), times: wholeDay}
 	if given(o.end) {
 		d.fromTo(readBegin(o.begin), document.As(o.end, parseClockTime))
 	} else if given(o.duration) {

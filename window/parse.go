@@ -6,7 +6,6 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
-	"time"
 
 	"github.com/drydock/drydock/internal/document"
 )
@@ -26,6 +25,8 @@ func parseText(text string) (definition, error) {
 		d = s.cronWindow()
 	case s.atInstant():
 		d = s.instants()
+	case s.atLocalInstants():
+		d = s.localInstants()
 	default:
 		d = s.daysWindow()
 	}
@@ -43,6 +44,9 @@ func (s *scanner) daysWindow() definition {
 	d := definition{form: daysForm, days: daily, times: wholeDay}
 	if strings.Contains(s.rest, "*") || s.looksLike("@") {
 		s.failf(`a cron line is written like "cron 0 2 * * 7 for 2h", not %s`, document.Quote(s.rest))
+	}
+	if s.word() == "freq" {
+		s.failf(`a rule is written like "rrule FREQ=WEEKLY;BYDAY=SA 22:00-04:00", not %s`, document.Quote(s.rest))
 	}
 	if s.atClock() && foreignDate.MatchString(s.rest) {
 		s.failf(`write a date as 2026-12-24, or as "Dec 24" for every year, not %s`, document.Quote(s.rest))
@@ -90,9 +94,20 @@ func (s *scanner) zone() *zone {
 		s.failf("unexpected %s: a window has one end or one length, before its zone", document.Quote(s.rest))
 		return nil
 	}
-	z, err := parseZone(s.take(len(s.rest)))
+	z, err := parseZone(s.rest)
+	if err != nil && (!couldBeZone(s.rest) || s.beginsWithZone()) {
+		s.failf(`unexpected %s: a window is "[days] [from DATE] [except DATES] [times] [zone]", with a zone such as Europe/Berlin`, document.Quote(s.rest))
+	}
+	s.take(len(s.rest))
 	s.fail(err)
 	return z
+}
+
+// beginsWithZone reports whether a zone's name comes next, with more words after it.
+func (s *scanner) beginsWithZone() bool {
+	name, _, hasMore := strings.Cut(s.rest, " ")
+	_, err := parseZone(name)
+	return hasMore && strings.Contains(name, "/") && err == nil
 }
 
 func (s *scanner) times(d *definition) {
@@ -118,6 +133,23 @@ func (s *scanner) times(d *definition) {
 		s.failf(`only one of the times says "pm": write am or pm after both, or use 24-hour times`)
 	}
 	d.fromTo(clockTime{at: begin.at}, clockTime{at: end.at})
+	if later, ok := s.dayShift(); ok {
+		if later < 1 {
+			s.failf(`the days after an end count from the begin's day, so want "+1d" or more`)
+		}
+		d.times.end = later.midnight() + end.at
+		s.fail(checkDaysLater(d.times))
+	}
+}
+
+// maxDaysLater is the most that the three digits of "18:00-08:00 +11d" can say.
+const maxDaysLater = 999
+
+func checkDaysLater(times interval) error {
+	if times.end.date() > maxDaysLater {
+		return fmt.Errorf(`the end is more than %d days after the begin: write "for" and a length`, maxDaysLater)
+	}
+	return nil
 }
 
 // twoZones reads the rest of "22:00 +01:00 until 04:00 Europe/Berlin", which is
@@ -169,6 +201,15 @@ func (s *scanner) atClock() bool {
 	return s.looksLike("9") && !s.looksLike("9999-99-") && s.ordinalAhead() < 0
 }
 
+// clockAhead returns the parts of clockSyntax if a time in digits comes next.
+func (s *scanner) clockAhead() []string {
+	m := clockSyntax.FindStringSubmatch(s.rest)
+	if m == nil || m[2] == "" && m[4] == "" || len(m[0]) < len(s.rest) && isDigit(s.rest[len(m[0])]) {
+		return nil
+	}
+	return m
+}
+
 func (s *scanner) clock() typedClock {
 	switch {
 	case s.accept("noon"):
@@ -176,8 +217,8 @@ func (s *scanner) clock() typedClock {
 	case s.accept("midnight"):
 		return typedClock{}
 	}
-	m := clockSyntax.FindStringSubmatch(s.rest)
-	if m == nil || m[2] == "" && m[4] == "" || len(m[0]) < len(s.rest) && isDigit(s.rest[len(m[0])]) {
+	m := s.clockAhead()
+	if m == nil {
 		s.want("a time such as 22:00 or 10pm")
 		return typedClock{}
 	}
@@ -215,6 +256,9 @@ func (s *scanner) duration() micros {
 	return d
 }
 
+// maxLength is the limit of how long a window in a zone lasts.
+const maxLength = 36500 * day
+
 func parseLength(text string) (micros, error) {
 	d, err := document.ParseDuration(text)
 	switch {
@@ -222,53 +266,8 @@ func parseLength(text string) (micros, error) {
 		return 0, err
 	case d <= 0:
 		return 0, fmt.Errorf("a window that lasts %s is never open", document.Quote(text))
-	case d > 36500*24*time.Hour:
+	case length(d) > maxLength:
 		return 0, fmt.Errorf("%s is longer than the limit of 36500d", document.Quote(text))
 	}
 	return length(d), nil
-}
-
-func (s *scanner) atInstant() bool { return s.looksLike("9999-99-99T") || s.looksLike("9999-99-99t") }
-
-var instantsSeparator = regexp.MustCompile(` ?\.\. ?| ?- ?(\d{4}-)`)
-
-func (s *scanner) instants() definition {
-	at := instantsSeparator.FindStringSubmatchIndex(s.rest)
-	if at == nil {
-		s.failf(`want two instants joined by "..", not %s`, document.Quote(s.rest))
-		return definition{}
-	}
-	if at[2] >= 0 {
-		at[1] = at[2]
-	}
-	text := s.take(len(s.rest))
-	begin, err := parseInstant(text[:at[0]])
-	s.fail(err)
-	end, err := parseInstant(text[at[1]:])
-	s.fail(err)
-	d, err := between(begin, end)
-	s.fail(err)
-	return d
-}
-
-func parseInstant(text string) (micros, error) {
-	for _, layout := range []string{time.RFC3339, "2006-01-02T15:04Z07:00"} {
-		if t, err := time.Parse(layout, strings.ToUpper(text)); err == nil {
-			return instantUp(t), nil
-		}
-	}
-	return 0, fmt.Errorf("%s is not an instant with its offset, such as 2026-10-10T20:00:00Z", document.Quote(text))
-}
-
-func between(begin, end micros) (definition, error) {
-	switch {
-	case end == begin:
-		return definition{}, errors.New("the window ends as it begins, so it is never open")
-	case end < begin:
-		return definition{}, fmt.Errorf("the window ends (%s) before it begins (%s)",
-			end.time().Format(time.RFC3339), begin.time().Format(time.RFC3339))
-	case begin.time().Year() < 0 || end.time().Year() > 9999:
-		return definition{}, errors.New("the window must lie within the years 0000 to 9999 in UTC")
-	}
-	return definition{form: instantsForm, times: interval{begin, end}}, nil
 }

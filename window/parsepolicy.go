@@ -20,8 +20,16 @@ const (
 // ParsePolicy reads a policy from JSON; package config reads YAML. It also reads
 // the policies of Kyma's broker and lifecycle-manager as they are. Its error is
 // of type [Problems], and lists every fault.
-func ParsePolicy(data []byte) (*Policy, error) {
-	r := policyReader{policy: &Policy{keyIndex: map[string]int{}}, patterns: map[string]*pattern{}, texts: map[string]Window{}}
+func ParsePolicy(data []byte) (*Policy, error) { return ParsePolicyWithCalendars(data, nil) }
+
+// ParsePolicyWithCalendars is [ParsePolicy] for a policy that may have
+// {"calendar": NAME} in place of a window. The policy keeps the windows that
+// calendars gives, and not the name, so its JSON stands alone.
+func ParsePolicyWithCalendars(data []byte, calendars Calendars) (*Policy, error) {
+	r := policyReader{
+		policy: &Policy{keyIndex: map[string]int{}}, calendars: calendars,
+		patterns: map[string]*pattern{}, texts: map[string]Window{}, size: len(data),
+	}
 	if err := document.Decode(data, r.read); err != nil {
 		return nil, problemsOf(err)
 	}
@@ -29,12 +37,14 @@ func ParsePolicy(data []byte) (*Policy, error) {
 }
 
 type policyReader struct {
-	policy   *Policy
-	patterns map[string]*pattern
-	texts    map[string]Window
+	policy    *Policy
+	calendars Calendars
+	patterns  map[string]*pattern
+	texts     map[string]Window
 
 	// What was read so far, for the limits.
 	windows, patternsSize int
+	size                  int // of the policy's text, with its calendars' windows
 }
 
 func (r *policyReader) read(v document.Value) {
@@ -54,6 +64,7 @@ func (r *policyReader) read(v document.Value) {
 		p.rules = append(p.rules, r.rule(item))
 	}
 	p.indexKeys()
+	p.format = p.storedFormat()
 	if v.Faults() == 0 {
 		if err := p.checkLoad(); err != nil {
 			v.Failf("%v", err)
@@ -71,9 +82,13 @@ func (r *policyReader) list(v document.Value) []placed {
 		if r.windows > maxWindows {
 			break
 		}
-		list = append(list, placed{r.window(item), item.Place()})
-		if r.windows++; r.windows > maxWindows {
-			v.Failf("the policy has more windows and freezes than the limit of %d, or %d if all differ", maxWindows, maxWindows/parseCost)
+		if item.Has("calendar") && r.calendars != nil {
+			list = append(list, r.calendar(item)...)
+		} else {
+			list = append(list, placed{Window: r.window(item), place: item.Place()})
+		}
+		if r.windows > maxWindows {
+			v.Failf("the policy has more windows and freezes than the limit of %d, or %d if all differ, and fewer if they are rules", maxWindows, maxWindows/parseCost)
 		}
 	}
 	return list
@@ -84,13 +99,21 @@ func (r *policyReader) window(v document.Value) Window {
 	isText := v.Kind() == document.Scalar
 	if isText {
 		if w, ok := r.texts[v.Text()]; ok {
+			r.windows++
 			return w
 		}
 	}
-	r.windows += parseCost - 1
 	w := readWindow(v)
+	r.windows += w.parseCost()
 	if isText && w != (Window{}) {
 		r.texts[v.Text()] = w
+	}
+	d := w.definition()
+	if _, ok := d.days.untilInstant(); ok {
+		// Whether a rule occurs before its UNTIL may depend on the zone.
+		if _, err := w.In(r.policy.Zone()); err != nil {
+			v.Failf("%v", err)
+		}
 	}
 	return w
 }
@@ -101,7 +124,7 @@ func (r *policyReader) allow(v document.Value) *grant {
 	}
 	g := &grant{allow: r.list(v)}
 	if len(g.allow) == 0 {
-		g.allow = []placed{{Window{}, v.Place()}}
+		g.allow = []placed{{place: v.Place()}}
 	}
 	return g
 }
@@ -113,7 +136,7 @@ func borrowing(p partial, place string) *grant {
 	}
 	d := definition{form: daysForm, days: *p.days}
 	d.fromTo(*p.begin, *p.end)
-	return &grant{allow: []placed{{d.window(), place}}}
+	return &grant{allow: []placed{{Window: d.window(), place: place}}}
 }
 
 func (r *policyReader) fallback(v document.Value) *grant {
@@ -124,7 +147,7 @@ func (r *policyReader) fallback(v document.Value) *grant {
 		return r.allow(v)
 	}
 	o := v.Object(partialKeys...)
-	if (object{begin: o.Get("timeBegin")}).hasInstant() {
+	if begin := (object{begin: o.Get("timeBegin")}); begin.hasInstant() || begin.hasLocalInstant() {
 		return r.allow(v)
 	}
 	if p := readPartial(o); !p.empty() {
@@ -171,6 +194,9 @@ func (r *policyReader) match(v document.Value) (conditions []condition) {
 			value.Failf("repeated key %s (keys ignore letter case)", document.Quote(key))
 		case value.Kind() == document.List:
 			value.Failf(`want one pattern, not a list: join alternatives with "|"`)
+		case !value.Present():
+			seen[canonical] = true
+			r.policy.blankPatterns = append(r.policy.blankPatterns, value.Place())
 		default:
 			if seen[canonical] = true; value.Text() != "" {
 				conditions = append(conditions, condition{key: key, place: value.Place(), pattern: r.pattern(value)})

@@ -30,12 +30,19 @@ type Policy struct {
 
 	keys     []string       // of the labels that rules look at, as first spelt
 	keyIndex map[string]int // into keys, by canonical key
+	format   uint8
+
+	// Only lint looks at these, and they are not stored.
+	calendars     []calendar
+	blankPatterns []string // the places of patterns that are null
 }
 
 // placed is a window as it was written, and where.
 type placed struct {
 	Window
 	place string
+	// event is set if the window is one of a calendar's, whose place it has.
+	event bool
 }
 
 func unplaced(list []placed) []Window {
@@ -84,6 +91,14 @@ func (p *Policy) Zone() string {
 		return utc.name
 	}
 	return p.home().name
+}
+
+// LabelKeys returns the keys of the labels that the policy looks at.
+func (p *Policy) LabelKeys() []string {
+	if p == nil {
+		return nil
+	}
+	return slices.Clone(p.keys)
 }
 
 func (p *Policy) home() *zone { return cmp.Or(p.zone, utc) }

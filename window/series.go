@@ -112,8 +112,11 @@ func (e *expansion) all(list []*series) intervals {
 
 func (e *expansion) one(s *series) (list intervals) {
 	first, last := s.firstRelevant(e.bounds.begin), e.bounds.end.date()+1
-	// Only a wall-clock end is looked up, and that is at most eight days on.
 	readings := interval{min(first.midnight(), e.bounds.begin-2*week), last.midnight() + 2*week}
+	if !s.elapsed {
+		// A wall-clock end is looked up too.
+		readings.end = max(readings.end, last.midnight()+s.reach())
+	}
 	s.days.runs(first, last, func(from, to date) {
 		if e.clock.set(s.zone, readings); s.endZone != nil {
 			e.endClock.set(s.endZone, interval{readings.begin - week, readings.end})

@@ -1,9 +1,8 @@
 package window
 
 import (
+	"cmp"
 	"fmt"
-	"strings"
-	"time"
 	"unique"
 
 	"github.com/drydock/drydock/internal/document"
@@ -21,7 +20,9 @@ type Window struct {
 type definition struct {
 	form form
 	text string
-	days days
+	// format is the lowest stored format whose readers can parse the text.
+	format uint8
+	days   days
 	// times are two instants or, counted from each day's midnight, a begin and a
 	// later end. A cron line's are counted from each of its starts.
 	times   interval
@@ -51,13 +52,29 @@ func (d definition) window() Window {
 	if d.form == neverForm {
 		return Window{}
 	}
-	d.text = d.canonical()
+	if !d.applyUntil() {
+		return Window{}
+	}
+	d.text, d.format = d.canonical(), d.storedFormat()
 	return Window{unique.Make(d)}
+}
+
+// checked is window for what a user wrote. It refuses what only shows once the
+// whole of it is known.
+func (d definition) checked() (Window, error) {
+	w := d.window()
+	switch {
+	case w == Window{} && d.form != neverForm:
+		return w, fmt.Errorf("the rule never occurs: in %s, its UNTIL is before its first begin", cmp.Or(d.zone, utc).name)
+	case len(w.String()) > maxText:
+		return Window{}, fmt.Errorf("the window's canonical text is longer than the limit of %d bytes", maxText)
+	}
+	return w, nil
 }
 
 func (w Window) definition() definition {
 	if w == (Window{}) {
-		return definition{text: "never"}
+		return definition{text: "never", format: firstFormat}
 	}
 	return w.handle.Value()
 }
@@ -74,6 +91,20 @@ func (w Window) in(z *zone) Window {
 	return d.window()
 }
 
+// In returns the window in the named zone, if it needs a zone and names none.
+// Any other window is returned as it is.
+func (w Window) In(zone string) (Window, error) {
+	d := w.definition()
+	if !d.recurs() || d.zone != nil {
+		return w, nil
+	}
+	var err error
+	if d.zone, err = parseZone(tidy(zone)); err != nil {
+		return Window{}, err
+	}
+	return d.checked()
+}
+
 // Parse reads a window's text form, which the package comment describes. It
 // refuses anything that it would have to guess at, and what can never occur.
 func Parse(text string) (Window, error) {
@@ -81,7 +112,7 @@ func Parse(text string) (Window, error) {
 	if err != nil {
 		return Window{}, err
 	}
-	return d.window(), nil
+	return d.checked()
 }
 
 // MustParse is [Parse] for constants in a program. It panics on an error.
@@ -118,54 +149,6 @@ func (w *Window) UnmarshalJSON(data []byte) error {
 	}
 	*w = parsed
 	return nil
-}
-
-func (d *definition) canonical() string {
-	var parts []string
-	switch d.form {
-	case alwaysForm:
-		return "always"
-	case instantsForm:
-		return d.times.begin.time().Format(time.RFC3339Nano) + ".." + d.times.end.time().Format(time.RFC3339Nano)
-	case cronForm:
-		parts = []string{"cron", d.cron.fields, "for", document.FormatDuration(d.times.end.duration())}
-	default:
-		if parts = []string{d.days.text()}; d.times != wholeDay || d.elapsed || d.endZone != nil {
-			parts = append(parts, d.timesText())
-		}
-	}
-	if d.endZone != nil {
-		parts = append(parts, d.endZone.name)
-	} else if d.zone != nil {
-		parts = append(parts, d.zone.name)
-	}
-	return strings.Join(parts, " ")
-}
-
-func (d *definition) timesText() string {
-	begin, end := d.times.begin, d.times.end
-	switch {
-	case d.elapsed:
-		return clockText(begin) + " for " + document.FormatDuration((end - begin).duration())
-	case d.endZone != nil:
-		return clockText(begin) + " " + d.zone.name + " until " + clockText(end)
-	case end-begin > day:
-		weekday, _ := d.days.onlyWeekday()
-		return clockText(begin) + "-" + shortName((weekday+time.Weekday(end/day))%7) + " " + clockText(end%day)
-	case end > day:
-		end -= day
-	}
-	return clockText(begin) + "-" + clockText(end)
-}
-
-func clockText(t micros) string {
-	switch {
-	case t == day:
-		return "24:00"
-	case t%minute != 0:
-		return t.time().Format(time.TimeOnly)
-	}
-	return t.time().Format("15:04")
 }
 
 // clockTime is a time of day, which may have a zone of its own.

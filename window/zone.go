@@ -111,17 +111,28 @@ func spellZoneWord(word string) string {
 var irregularZoneWords = strings.Fields(`au es of ACT BajaNorte BajaSur CDT CHAT ComodRivadavia CST DeNoronha
 	DumontDUrville EasterIsland EDT EST GB GMT IN LHI McMurdo MDT MST NSW NZ PDT PRC PST ROC ROK SU UCT US UTC`)
 
-func suggestZone(key string) string {
-	key = strings.ReplaceAll(key, " ", "_")
-	for _, name := range wellKnownZones {
-		if _, city, _ := strings.Cut(name, "/"); strings.EqualFold(city, key[strings.LastIndex(key, "/")+1:]) {
-			return fmt.Sprintf(" (did you mean %q?)", name)
-		}
-	}
-	if suggestion := document.Suggest(key, wellKnownZones...); suggestion != "" {
-		return suggestion
+// couldBeZone reports whether the end of a window's text was probably meant as
+// its zone: it is one word, an offset, or near the name of a zone.
+func couldBeZone(text string) bool {
+	_, isNear := nearestZone(text)
+	return isNear || !strings.Contains(text, " ") || offsetSyntax.MatchString(strings.ToLower(text))
+}
+
+func suggestZone(text string) string {
+	if name, ok := nearestZone(text); ok {
+		return fmt.Sprintf(" (did you mean %q?)", name)
 	}
 	return " (want a name such as Europe/Berlin, UTC, or an offset such as +02:00)"
+}
+
+func nearestZone(text string) (string, bool) {
+	text = strings.ReplaceAll(text, " ", "_")
+	for _, name := range wellKnownZones {
+		if _, city, _ := strings.Cut(name, "/"); strings.EqualFold(city, text[strings.LastIndex(text, "/")+1:]) {
+			return name, true
+		}
+	}
+	return document.Nearest(text, wellKnownZones...)
 }
 
 // wellKnownZones serve only for suggestions.

@@ -243,6 +243,12 @@ func indexFold(words []string, word string) int {
 	return slices.IndexFunc(words, func(w string) bool { return strings.EqualFold(w, word) })
 }
 
+// Has reports whether the value is an object with the key, in any letter case.
+// Like [Value.HasOnly], it records no fault.
+func (v Value) Has(key string) bool {
+	return v.Kind() == Map && slices.ContainsFunc(v.node.Children, func(n Node) bool { return strings.EqualFold(n.Key, key) })
+}
+
 // HasOnly reports whether the value is an object with no keys but the given ones.
 // It records no fault, so it can tell forms apart before one is read.
 func (v Value) HasOnly(keys ...string) bool {
