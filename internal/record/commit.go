@@ -79,7 +79,7 @@ func (c *Commit) trace(ctx context.Context, store storage.Store, conflict error)
 		found := versions[w.Key]
 		switch {
 		case w.Action == storage.Put && found == w.Version:
-			return Confirm(ctx, store, w.Key, w.Version)
+			return Confirm(ctx, store)
 		case w.Expect == 0:
 		case found != w.Expect:
 			impossible = true
@@ -97,12 +97,15 @@ func changes(w storage.Write) bool {
 	return w.Action == storage.Put || w.Action == storage.Delete && w.Expect != 0
 }
 
-// Confirm makes what has been read as durable as a commit. A replicated store
-// may show a write that its standby does not have yet, but answers a commit
-// only once the standby has all that came before. So a caller that reports
-// success on the strength of a read first confirms one of the records it read.
-func Confirm(ctx context.Context, store storage.Store, key string, version storage.Version) error {
-	err := store.Commit(ctx, storage.Write{Action: storage.Check, Key: key, Expect: version})
+// confirmKey names no record. Checking that is a commit which changes nothing.
+const confirmKey = "confirm"
+
+// Confirm makes all that has been read as durable as a commit. A replicated
+// store may show a write that its standby does not have yet, but answers a
+// commit only once the standby has all that came before. So call it before
+// reporting success on the strength of reads alone.
+func Confirm(ctx context.Context, store storage.Store) error {
+	err := store.Commit(ctx, storage.Write{Action: storage.Check, Key: confirmKey})
 	if errors.Is(err, storage.ErrConflict) {
 		return nil // A conflict is an answer too.
 	}

@@ -47,7 +47,7 @@ func newFlaky(t *testing.T, faults ...fault) *flaky {
 			}
 			return proceed()
 		}
-		if confirms := call.Writes[0].Action == storage.Check && call.Writes[0].Expect == 2; !confirms {
+		if call.Writes[0].Key != "confirm" {
 			f.commits++
 		}
 		if len(faults) == 0 {

@@ -13,8 +13,12 @@ import (
 // nothing new is used.
 type Format int
 
-// FirstFormat is what the first release reads and writes.
-const FirstFormat Format = 1
+const (
+	// FirstFormat is what the first release reads and writes.
+	FirstFormat Format = 1
+	// NewestFormat is the last that this release knows.
+	NewestFormat Format = 2
+)
 
 // Stamp begins every stored value. Embed it in the value's struct.
 type Stamp struct {
