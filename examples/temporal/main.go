@@ -13,7 +13,6 @@ import (
 	"log"
 	"log/slog"
 	"os"
-	"os/exec"
 	"os/signal"
 	"syscall"
 	_ "time/tzdata" // Policies name time zones, and a container may have none.
@@ -22,6 +21,7 @@ import (
 	"go.temporal.io/sdk/client"
 
 	"github.com/drydock/drydock/config"
+	"github.com/drydock/drydock/executor/command"
 	"github.com/drydock/drydock/orchestration"
 	"github.com/drydock/drydock/storage/sqlite"
 )
@@ -51,13 +51,7 @@ func run(ctx context.Context, args []string) error {
 	defer c.Close()
 	switch {
 	case len(args) >= 2 && args[0] == "worker" && *slots > 0:
-		w := newWorker(c, *queue, *slots, command(args[1], args[2:]))
-		if err := w.Start(); err != nil {
-			return err
-		}
-		defer w.Stop()
-		<-ctx.Done()
-		return nil
+		return work(ctx, c, args[1:])
 	case len(args) == 4 && args[0] == "run":
 		return rollOut(ctx, c, args[1], args[2], args[3])
 	}
@@ -102,12 +96,47 @@ func rollOut(ctx context.Context, c client.Client, rollout, fleet, policy string
 	return nil
 }
 
-// command runs a program, with the runtime and the version in its environment.
-func command(name string, args []string) upgrade {
+// work runs a worker until ctx ends and its commands have finished. A second
+// signal ends them, and Temporal then gives their upgrades to another worker.
+func work(ctx context.Context, c client.Client, args []string) error {
+	if _, err := command.New(command.Config{Args: args}); err != nil {
+		return err
+	}
+	forced, force := context.WithCancel(context.Background())
+	defer force()
+	w := newWorker(c, *queue, *slots, runCommand(forced, args))
+	if err := w.Start(); err != nil {
+		return err
+	}
+	<-ctx.Done()
+
+	again, release := signal.NotifyContext(forced, os.Interrupt, syscall.SIGTERM)
+	defer release()
+	context.AfterFunc(again, force)
+	log.Print("stopping: running commands may finish; interrupt again to end them")
+	w.Stop()
+	return nil
+}
+
+// runCommand runs a program, with the runtime and the version in its environment.
+// When the activity is canceled or forced ends, so does all that the program started.
+func runCommand(forced context.Context, args []string) upgrade {
 	return func(ctx context.Context, op orchestration.Operation) (string, error) {
-		cmd := exec.CommandContext(ctx, name, args...)
-		cmd.Env = append(os.Environ(), "RUNTIME="+op.Runtime.ID, "VERSION="+op.Parameters["version"])
-		cmd.Stdout, cmd.Stderr = os.Stdout, os.Stderr
-		return "upgraded to " + op.Parameters["version"], cmd.Run()
+		version := op.Parameters["version"]
+		program, err := command.New(command.Config{
+			Args:   args,
+			Env:    append(os.Environ(), "RUNTIME="+op.Runtime.ID, "VERSION="+version),
+			Output: func(_, line string) { fmt.Println(line) },
+		})
+		if err != nil {
+			return "", err
+		}
+		unwatch := context.AfterFunc(forced, program.Stop)
+		defer unwatch()
+		result, err := program.Execute(ctx, op)
+		if result.Answer == orchestration.AnswerSkip {
+			return "", errors.New("exit status 77: " + result.Message) // A workflow cannot skip.
+		}
+		return "upgraded to " + version, err
 	}
 }

@@ -13,7 +13,11 @@ import (
 	"github.com/drydock/drydock/orchestration"
 )
 
-const activityName = "upgrade"
+const (
+	activityName = "upgrade"
+	// longestUpgrade is how long one attempt may take.
+	longestUpgrade = 12 * time.Hour
+)
 
 // upgrade does the work on one runtime. Temporal runs it again after an error
 // or a worker's death, so it must be safe to repeat.
@@ -25,6 +29,8 @@ func newWorker(c client.Client, queue string, slots int, do upgrade) worker.Work
 	w := worker.New(c, queue, worker.Options{
 		MaxConcurrentActivityExecutionSize: slots,
 		MaxHeartbeatThrottleInterval:       time.Second,
+		// By default, stopping the worker cancels the upgrades that it is running.
+		WorkerStopTimeout: longestUpgrade,
 	})
 	w.RegisterWorkflow(maintain)
 	w.RegisterActivityWithOptions(do.activity, activity.RegisterOptions{Name: activityName})
@@ -34,7 +40,7 @@ func newWorker(c client.Client, queue string, slots int, do upgrade) worker.Work
 // maintain is the workflow. A real one would have more steps: back up, drain, upgrade, verify.
 func maintain(ctx workflow.Context, op orchestration.Operation) (message string, err error) {
 	ctx = workflow.WithActivityOptions(ctx, workflow.ActivityOptions{
-		StartToCloseTimeout: 12 * time.Hour,
+		StartToCloseTimeout: longestUpgrade,
 		HeartbeatTimeout:    30 * time.Second,
 		WaitForCancellation: true,
 		RetryPolicy:         &temporal.RetryPolicy{MaximumAttempts: 3}, // The default is for ever.
