@@ -3,7 +3,6 @@ package httpapi_test
 import (
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"io"
 	"net/http"
@@ -17,9 +16,9 @@ import (
 	"github.com/go-logr/logr/funcr"
 	"github.com/stretchr/testify/require"
 
+	"github.com/drydock/drydock/internal/teststore"
 	"github.com/drydock/drydock/orchestration"
 	"github.com/drydock/drydock/orchestration/httpapi"
-	"github.com/drydock/drydock/storage"
 	"github.com/drydock/drydock/storage/memory"
 	"github.com/drydock/drydock/window"
 	"github.com/drydock/drydock/window/windowtest"
@@ -47,29 +46,10 @@ func fleet(n int) orchestration.Fleet {
 	return runtimes
 }
 
-// watchedStore counts commits, and can be taken down.
-type watchedStore struct {
-	storage.Store
-	commits atomic.Int64
-	down    atomic.Bool
-}
-
-func (s *watchedStore) Commit(ctx context.Context, writes ...storage.Write) error {
-	s.commits.Add(1)
-	return s.Store.Commit(ctx, writes...)
-}
-
-func (s *watchedStore) List(ctx context.Context, q storage.Query) ([]storage.Record, error) {
-	if s.down.Load() {
-		return nil, errors.New("db.internal refuses the password hunter2")
-	}
-	return s.Store.List(ctx, q)
-}
-
 // broker is the handler under a prefix of a real server. Its manager drives only when told to.
 type broker struct {
 	t       *testing.T
-	store   *watchedStore
+	store   *teststore.Store
 	clock   *windowtest.Clock
 	manager *orchestration.Manager
 	server  *httptest.Server
@@ -80,7 +60,7 @@ type broker struct {
 }
 
 func newBroker(t *testing.T, runtimes orchestration.Fleet, adjust ...func(*httpapi.Config)) *broker {
-	b := &broker{t: t, store: &watchedStore{Store: memory.New()}, clock: windowtest.NewClock(monday)}
+	b := &broker{t: t, store: teststore.Wrap(memory.New()), clock: windowtest.NewClock(monday)}
 	executor := orchestration.ExecutorFunc(func(_ context.Context, op orchestration.Operation) (orchestration.Result, error) {
 		answer, _ := b.answers.Load(op.Runtime.ID)
 		result, _ := answer.(orchestration.Result)
@@ -152,7 +132,7 @@ func (b *broker) do(method, path, body string, headers ...string) answer {
 		request.Header.Set(headers[i], headers[i+1])
 	}
 	b.route.Store("")
-	commits := b.store.commits.Load()
+	commits := b.store.Counts().Commits
 	response, err := b.server.Client().Do(request)
 	require.NoError(b.t, err)
 	defer response.Body.Close()
@@ -164,7 +144,7 @@ func (b *broker) do(method, path, body string, headers ...string) answer {
 		checkExchange(b.t, route, body, got)
 	}
 	if got.status >= 400 || method == http.MethodGet {
-		require.Equal(b.t, commits, b.store.commits.Load(), "%s %s wrote to the store", method, path)
+		require.Equal(b.t, commits, b.store.Counts().Commits, "%s %s wrote to the store", method, path)
 	}
 	return got
 }

@@ -1,6 +1,7 @@
 package httpapi_test
 
 import (
+	"errors"
 	"fmt"
 	"io"
 	"net/http"
@@ -75,7 +76,7 @@ func TestUnknownRoutesMethodsAndOrchestrations(t *testing.T) {
 
 func TestA500ShowsNoInternals(t *testing.T) {
 	b := newBroker(t, nil)
-	b.store.down.Store(true)
+	b.store.Fail(errors.New("db.internal refuses the password hunter2"))
 	got := b.get("/orchestrations/x")
 	got.refuses(http.StatusInternalServerError, "internal error")
 	assert.NotContains(t, got.body, "hunter2")

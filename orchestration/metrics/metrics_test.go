@@ -12,7 +12,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"sync/atomic"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -23,6 +22,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/drydock/drydock/internal/teststore"
 	"github.com/drydock/drydock/orchestration"
 	"github.com/drydock/drydock/orchestration/metrics"
 	"github.com/drydock/drydock/storage"
@@ -31,40 +31,12 @@ import (
 	"github.com/drydock/drydock/window"
 )
 
-// link is one replica's way to the store. It can be cut, or take time for each record.
-type link struct {
-	storage.Store
-	cut           atomic.Bool
-	read, perRead atomic.Int64
-}
-
 var errCut = errors.New("no route to the store")
-
-func (l *link) List(ctx context.Context, q storage.Query) ([]storage.Record, error) {
-	if l.cut.Load() {
-		return nil, errCut
-	}
-	records, err := l.Store.List(ctx, q)
-	l.read.Add(int64(len(records)))
-	select {
-	case <-time.After(time.Duration(l.perRead.Load() * int64(len(records)))):
-		return records, err
-	case <-ctx.Done():
-		return nil, ctx.Err()
-	}
-}
-
-func (l *link) Commit(ctx context.Context, writes ...storage.Write) error {
-	if l.cut.Load() {
-		return errCut
-	}
-	return l.Store.Commit(ctx, writes...)
-}
 
 type replica struct {
 	*orchestration.Manager
 	t         *testing.T
-	link      *link
+	link      *teststore.Store
 	collector prometheus.Collector
 }
 
@@ -77,7 +49,7 @@ func newReplica(t *testing.T, store storage.Store) *replica {
 	for i := range 200 {
 		fleet = append(fleet, orchestration.Runtime{ID: fmt.Sprint("weekly-", i), Windows: []window.Window{monday}})
 	}
-	r := &replica{t: t, link: &link{Store: store}}
+	r := &replica{t: t, link: teststore.Wrap(store)}
 	r.Manager, err = orchestration.New(orchestration.Config{
 		Store: r.link, Resolver: fleet,
 		Notifier: orchestration.NotifierFunc(func(_ context.Context, notices []orchestration.Notice) error {
@@ -211,10 +183,10 @@ func TestWaitsAreCountedOnceAnIntervalOrWhenTheStateChanges(t *testing.T) {
 		assert.Equal(t, map[string]float64{byWindow: 200}, r.scrape("waiting"))
 
 		require.NoError(t, r.Skip(t.Context(), "v2", []string{"weekly-1"}))
-		r.link.read.Store(0)
+		before := r.link.Counts()
 		time.Sleep(59 * time.Second)
 		assert.Equal(t, map[string]float64{byWindow: 200}, r.scrape("waiting"))
-		assert.Less(t, r.link.read.Load(), int64(10), "it read no operations")
+		assert.Less(t, r.link.Counts().Since(before).Records, 10, "it read no operations")
 		time.Sleep(time.Second)
 		assert.Equal(t, map[string]float64{byWindow: 199}, r.scrape("waiting"))
 
@@ -225,36 +197,37 @@ func TestWaitsAreCountedOnceAnIntervalOrWhenTheStateChanges(t *testing.T) {
 		}, r.scrape("waiting|_paused"))
 
 		require.NoError(t, r.Cancel(t.Context(), "v2"))
-		r.link.read.Store(0)
+		before = r.link.Counts()
 		assert.Empty(t, r.scrape("waiting"))
-		assert.Less(t, r.link.read.Load(), int64(10))
+		assert.Less(t, r.link.Counts().Since(before).Records, 10)
 	})
 }
 
 func TestACountThatOutlastsAScrapeServesTheNext(t *testing.T) {
 	inBubble(t, func(t *testing.T, r *replica) {
 		r.drive(orchestration.Spec{ID: "v2"})
-		r.link.perRead.Store(int64(100 * time.Millisecond))
+		r.link.LagPerRecord(100 * time.Millisecond)
 		began := time.Now()
 		assert.Equal(t, map[string]float64{"store_up": 1}, r.scrape("waiting|_up"))
 		assert.Equal(t, 5*time.Second, time.Since(began))
 		time.Sleep(30 * time.Second)
 		assert.Len(t, r.scrape("waiting"), 1)
 
-		r.link.perRead.Store(int64(time.Hour))
+		r.link.LagPerRecord(time.Hour)
 		assert.Equal(t, map[string]float64{"store_up": 0}, r.scrape("waiting|_up"), "a store that hangs is down")
 	})
 }
 
 func TestAReplicaLosesTheStoreAndAnotherTakesOver(t *testing.T) {
-	inBubble(t, func(t *testing.T, first *replica) {
-		second := newReplica(t, first.link.Store)
+	synctest.Test(t, func(t *testing.T) {
+		store := memory.New()
+		first, second := newReplica(t, store), newReplica(t, store)
 		_, err := first.Submit(t.Context(), orchestration.Spec{Kind: "patch", Targets: orchestration.All()})
 		require.NoError(t, err)
 		defer first.start()()
 		time.Sleep(30 * time.Second)
 		defer second.start()()
-		first.link.cut.Store(true)
+		first.link.Fail(errCut)
 		time.Sleep(time.Minute)
 
 		assert.Equal(t, map[string]float64{"store_up": 1, "takeovers_total": 1, "store_errors_total": 0}, second.scrape("store|takeovers"))
