@@ -71,10 +71,9 @@ func TestAStoppingWorkerLetsItsCommandFinish(t *testing.T) {
 	w.terminate()
 	signaled := time.Now()
 	eventually(t, func(t *assert.CollectT) {
-		workflow, err := c.DescribeWorkflowExecution(w.t.Context(), w.op.ID, "")
-		require.NoError(t, err)
-		require.Len(t, workflow.PendingActivities, 1)
-		assert.Greater(t, workflow.PendingActivities[0].LastHeartbeatTime.AsTime().Sub(signaled), 2*time.Second, "it goes on")
+		pending := describe(t, c, w.op).RawResponse.GetPendingActivities()
+		require.Len(t, pending, 1)
+		assert.Greater(t, pending[0].LastHeartbeatTime.AsTime().Sub(signaled), 2*time.Second, "it goes on")
 	})
 	require.NoError(t, os.WriteFile(filepath.Join(w.dir, "finish"), nil, 0o600))
 	assert.Equal(t, "finished\n", w.childsOutput())
