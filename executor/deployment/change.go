@@ -6,6 +6,8 @@ import (
 	"encoding/json"
 	"fmt"
 	"time"
+
+	"github.com/drydock/drydock/internal/record"
 )
 
 // Create deploys a template under a name that is new or was deleted. For any
@@ -126,6 +128,12 @@ func (m *Manager) change(ctx context.Context, name string, do func(*change) erro
 	}
 	c := change{Manager: m, head: h, saved: h.Deployment}
 	err = do(&c)
+	if err == nil && c.head.version == h.version {
+		// The answer rests on a read, of a write that a standby may not have yet.
+		if err = record.Confirm(ctx, m.store, headPrefix+name, h.version); err != nil {
+			err = storeFailed(err)
+		}
+	}
 	return c.saved, about(name, err)
 }
 

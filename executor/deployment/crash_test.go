@@ -208,7 +208,10 @@ func TestCommitsWhoseAnswerIsLost(t *testing.T) {
 		for _, c := range scenarios {
 			for _, landed := range []bool{false, true} {
 				s, attempts := c.start(t, memory.New()), 0
-				s.onCommit = func(_ []storage.Write, do func() error) error {
+				s.onCommit = func(writes []storage.Write, do func() error) error {
+					if len(writes) == 1 && writes[0].Action == storage.Check {
+						return do() // It confirms an attempt, and is not one.
+					}
 					if attempts++; attempts%2 == 0 {
 						return do()
 					}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 
+	"github.com/drydock/drydock/internal/record"
 	"github.com/drydock/drydock/storage"
 )
 
@@ -66,7 +67,7 @@ func (m *Manager) detectDrift(ctx context.Context, name string, resources []Reso
 			return nil, fmt.Errorf("checking %s %q for drift: %w", r.Type, r.Name, err)
 		}
 		if message != "" {
-			messages[r.identity()] = clip(message)
+			messages[r.identity()] = record.Clip(message)
 		}
 	}
 	return messages, nil

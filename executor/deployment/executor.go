@@ -2,12 +2,13 @@ package deployment
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"time"
 
+	"github.com/drydock/drydock/internal/record"
 	"github.com/drydock/drydock/orchestration"
+	"github.com/drydock/drydock/storage"
 )
 
 // Executor returns an executor that brings one deployment up to date for each
@@ -29,7 +30,7 @@ type executor struct {
 
 // progress is what an operation saves once it may have changed something.
 type progress struct {
-	Format int `json:"format"`
+	record.Stamp
 	// Manifest is the operation's own, or zero if it is not known to have one.
 	// Numbers start over after a forget, so it takes the digest to be sure.
 	Manifest int    `json:"manifest,omitempty"`
@@ -43,9 +44,9 @@ func (e executor) Execute(ctx context.Context, op orchestration.Operation) (orch
 	if op.TimedOut {
 		return orchestration.Result{}, errors.New("the deployment is left unfinished, to be resumed or rolled back")
 	}
-	p := progress{Format: format}
+	var p progress
 	if len(op.Saved) > 0 {
-		if err := json.Unmarshal(op.Saved, &p); err != nil || p.Format != format {
+		if err := record.Decode(storage.Record{Value: op.Saved}, newestFormat, &p); err != nil {
 			return orchestration.Result{}, errorf(ErrUnreadable, "the operation's saved state is damaged or in a newer format")
 		}
 	}
@@ -73,7 +74,7 @@ func (e executor) Execute(ctx context.Context, op orchestration.Operation) (orch
 	default:
 		result.Message = fmt.Sprintf("deployment %q is at manifest %d", name, d.Manifest)
 	}
-	saved, saveErr := json.Marshal(p)
+	saved, saveErr := record.Encode(&p)
 	result.Saved = saved
 	return result, errors.Join(err, saveErr)
 }

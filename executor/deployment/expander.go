@@ -5,6 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"strconv"
+
+	"github.com/drydock/drydock/internal/record"
 )
 
 // Expander turns a template into resources. It changes nothing.
@@ -66,7 +68,7 @@ func (m *Manager) Expand(ctx context.Context, in Input) (Expansion, error) {
 // expand returns a manifest with only its input and expansion.
 func (m *Manager) expand(ctx context.Context, in Input) (Manifest, error) {
 	var err error
-	if err = checkName(in.Template); err != nil {
+	if err = record.CheckName(in.Template); err != nil {
 		return Manifest{}, errorf(ErrInvalid, "the template's name %w", err)
 	}
 	kept := in

@@ -13,6 +13,7 @@ import (
 
 	"github.com/drydock/drydock/executor/deployment"
 	"github.com/drydock/drydock/internal/pgtest"
+	"github.com/drydock/drydock/internal/teststore"
 	"github.com/drydock/drydock/storage"
 	"github.com/drydock/drydock/storage/memory"
 	"github.com/drydock/drydock/storage/postgres"
@@ -88,7 +89,7 @@ func (s *site) restart() {
 	directory := deployment.Directory(s.dir)
 	var err error
 	s.Manager, err = deployment.New(deployment.Config{
-		Store:    watchedStore{s.store, s},
+		Store:    teststore.Wrap(s.store).Intercept(s.intercept),
 		Expander: templates,
 		Deployer: watchedDeployer{directory, directory.(deployment.Validator), directory.(deployment.DriftDetector), s},
 		Clock:    s.clock,
@@ -196,17 +197,11 @@ func onEachStore(t *testing.T, test func(t *testing.T, s *site)) {
 	}
 }
 
-type watchedStore struct {
-	storage.Store
-	site *site
-}
-
-func (w watchedStore) Commit(ctx context.Context, writes ...storage.Write) error {
-	do := func() error { return w.Store.Commit(ctx, writes...) }
-	if w.site.onCommit != nil {
-		return w.site.onCommit(writes, do)
+func (s *site) intercept(_ context.Context, call teststore.Call, proceed func() error) error {
+	if call.Commit && s.onCommit != nil {
+		return s.onCommit(call.Writes, proceed)
 	}
-	return do()
+	return proceed()
 }
 
 type watchedDeployer struct {

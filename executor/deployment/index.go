@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/drydock/drydock/internal/record"
 	"github.com/drydock/drydock/storage"
 )
 
@@ -48,8 +49,8 @@ func (m *Manager) Types(ctx context.Context) ([]string, error) {
 func (m *Manager) Instances(ctx context.Context, typ string) ([]Instance, error) {
 	prefix := indexPrefix
 	if typ != "" {
-		if err := checkName(typ); err != nil {
-			return nil, errorf(ErrInvalid, "the type %.40q %w", typ, err)
+		if err := record.CheckName(typ); err != nil {
+			return nil, errorf(ErrInvalid, "the type %w", err)
 		}
 		prefix = indexKey(typ, "")
 	}

@@ -15,7 +15,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/drydock/drydock/executor/deployment"
-	"github.com/drydock/drydock/internal/commit"
+	"github.com/drydock/drydock/internal/record"
 	"github.com/drydock/drydock/storage"
 	"github.com/drydock/drydock/storage/memory"
 )
@@ -82,11 +82,11 @@ func TestAnyExpandersAnswerIsChecked(t *testing.T) {
 	endless.Resources[0] = endless
 	large := deployment.Properties{"text": strings.Repeat("x", 6<<20)}
 	for want, e := range map[string]deployment.Expansion{
-		`$.resources[0]: the name "" is empty`:      {Resources: []deployment.Resource{{Type: "T"}}},
-		`the layout lacks T "b"`:                    {Resources: []deployment.Resource{a, b}, Layout: onlyA},
-		`the layout has T "a" where the resources`:  {Resources: []deployment.Resource{b}, Layout: onlyA},
-		"the layout is deeper than the limit of 64": {Layout: endless},
-		"the limit of 2,000 resources":              numbered("T", 2001),
+		`$.resources[0]: the name must not be empty`: {Resources: []deployment.Resource{{Type: "T"}}},
+		`the layout lacks T "b"`:                     {Resources: []deployment.Resource{a, b}, Layout: onlyA},
+		`the layout has T "a" where the resources`:   {Resources: []deployment.Resource{b}, Layout: onlyA},
+		"the layout is deeper than the limit of 64":  {Layout: endless},
+		"the limit of 2,000 resources":               numbered("T", 2001),
 		"and the limit is 16 MiB": {Resources: []deployment.Resource{
 			{Type: "T", Name: "a", Properties: large}, {Type: "T", Name: "b", Properties: large}, {Type: "T", Name: "c", Properties: large},
 		}},
@@ -114,6 +114,17 @@ func TestTheLargestDeploymentFitsTheStore(t *testing.T) {
 	assert.Empty(t, s.records())
 }
 
+func TestAChangeThatFindsItsWorkDoneConfirmsIt(t *testing.T) {
+	s := newSite(t, memory.New())
+	created(s)
+	errDown := errors.New("the standby is down")
+	s.onCommit = func([]storage.Write, func() error) error { return errDown }
+	_, err := s.Ensure(s.ctx, "web", shop("1", "cart"))
+	require.ErrorIs(t, err, errDown)
+	_, err = s.Resume(s.ctx, "web")
+	require.ErrorIs(t, err, errDown)
+}
+
 func TestAnyMessageCanBeStored(t *testing.T) {
 	s := newSite(t, memory.New())
 	s.answer("apply data", deployment.Report{}, errors.New("\x00\xff"+strings.Repeat("€", 5000)))
@@ -127,12 +138,12 @@ func unreadableRecord(t *testing.T, s *site) {
 	own := s.records()
 	s.must(s.Create(s.ctx, "other", shop("1", "cart")))
 	overwrite := func(r *storage.Record, value []byte) {
-		w := storage.Write{Action: storage.Put, Key: r.Key, Expect: r.Version, Version: commit.NewVersion(), Tag: r.Tag, Value: value}
+		w := storage.Write{Action: storage.Put, Key: r.Key, Expect: r.Version, Version: record.NewVersion(), Tag: r.Tag, Value: value}
 		require.NoError(t, s.store.Commit(s.ctx, w))
 		r.Version = w.Version
 	}
 	for _, r := range own {
-		for want, value := range map[string]string{"is in format 2": `{"format":2,"data":7}`, "is damaged": `{"format":1,"da`} {
+		for want, value := range map[string]string{"has format 2": `{"format":2,"data":7}`, "is damaged": `{"format":1,"da`} {
 			overwrite(&r, []byte(value))
 			before := s.records()
 			_, err := s.Delete(s.ctx, "web", forget)
@@ -159,7 +170,7 @@ func TestFormat1StillOpens(t *testing.T) {
 	require.NoError(t, json.Unmarshal(data, &records))
 	s := newSite(t, memory.New())
 	for _, r := range records {
-		require.NoError(t, s.store.Commit(s.ctx, storage.Write{Action: storage.Put, Key: r.Key, Version: commit.NewVersion(), Tag: r.Tag, Value: r.Value}))
+		require.NoError(t, s.store.Commit(s.ctx, storage.Write{Action: storage.Put, Key: r.Key, Version: record.NewVersion(), Tag: r.Tag, Value: r.Value}))
 	}
 
 	assert.Equal(t, deployment.Failed, s.must(s.Get(s.ctx, "web")).State)

@@ -9,7 +9,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/drydock/drydock/internal/commit"
+	"github.com/drydock/drydock/internal/record"
 	"github.com/drydock/drydock/storage"
 )
 
@@ -27,7 +27,8 @@ const (
 	historyPrefix = "deployment" + separator + "history" + separator
 	indexPrefix   = "deployment" + separator + "index" + separator
 
-	format = 1
+	// newestFormat is the highest that this package reads.
+	newestFormat = record.FirstFormat
 )
 
 func historyKey(name string) string { return historyPrefix + name + separator }
@@ -66,36 +67,30 @@ type answer struct {
 	Message string `json:"message,omitempty"`
 }
 
-type envelope[T any] struct {
-	Format int `json:"format"`
-	Data   T   `json:"data"`
+// stamped is the value of any of the records.
+type stamped[T any] struct {
+	record.Stamp
+	Data T `json:"data"`
 }
 
 func put[T any](key string, expect storage.Version, data T) (storage.Write, error) {
-	value, err := json.Marshal(envelope[T]{format, data})
-	return storage.Write{Action: storage.Put, Key: key, Expect: expect, Version: commit.NewVersion(), Value: value}, err
+	value, err := record.Encode(&stamped[T]{Data: data})
+	return storage.Write{Action: storage.Put, Key: key, Expect: expect, Version: record.NewVersion(), Value: value}, err
 }
 
 func decode[T any](r storage.Record) (data T, err error) {
-	var e envelope[json.RawMessage]
-	switch err = json.Unmarshal(r.Value, &e); {
-	case err != nil:
-	case e.Format > format:
-		return data, errorf(ErrUnreadable, "record %q is in format %d, and this release reads up to format %d", r.Key, e.Format, format)
-	case e.Format < 1:
-		err = errors.New("it has no format")
-	default:
-		err = unmarshal(e.Data, &data)
+	// The data is read apart, so that the numbers in its properties stay exact.
+	var value stamped[json.RawMessage]
+	if err := record.Decode(r, newestFormat, &value); err != nil {
+		return data, kindError{ErrUnreadable, err}
 	}
-	if err != nil {
+	if err := unmarshal(value.Data, &data); err != nil {
 		return data, damaged(r.Key, err)
 	}
 	return data, nil
 }
 
-func damaged(key string, err error) error {
-	return errorf(ErrUnreadable, "record %q is damaged: %w", key, err)
-}
+func damaged(key string, err error) error { return kindError{ErrUnreadable, record.Damaged(key, err)} }
 
 func decodeHead(r storage.Record) (head, error) {
 	h, err := decode[head](r)
@@ -108,7 +103,7 @@ func decodeHead(r storage.Record) (head, error) {
 
 // head returns a head with no version if the name is unknown.
 func (m *Manager) head(ctx context.Context, name string) (head, error) {
-	if err := checkName(name); err != nil {
+	if err := record.CheckName(name); err != nil {
 		return head{}, errorf(ErrInvalid, "the name %w", err)
 	}
 	r, err := m.store.Get(ctx, headPrefix+name)

@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/drydock/drydock/internal/commit"
+	"github.com/drydock/drydock/internal/record"
 	"github.com/drydock/drydock/storage"
 )
 
@@ -153,7 +153,7 @@ func (c *change) hold() {
 
 // stop lets go of the name.
 func (c *change) stop(state State, message string, after time.Duration) {
-	c.head.State, c.head.Message, c.head.After, c.head.HeldUntil = state, clip(message), after, time.Time{}
+	c.head.State, c.head.Message, c.head.After, c.head.HeldUntil = state, record.Clip(message), after, time.Time{}
 }
 
 // release leaves an interrupted change so that it can be resumed at once.
@@ -174,7 +174,7 @@ func (c *change) saveAnswer(ctx context.Context, step int, state State, message 
 }
 
 func (c *change) putAnswer(step int, state State, message string) (storage.Write, error) {
-	return put(answerKey(c.head.Name, c.head.Manifest, step), c.current.answers[step], answer{state, clip(message)})
+	return put(answerKey(c.head.Name, c.head.Manifest, step), c.current.answers[step], answer{state, record.Clip(message)})
 }
 
 // save commits the head with the writes.
@@ -197,7 +197,7 @@ func (c *change) save(ctx context.Context, writes ...storage.Write) error {
 func (c *change) commit(ctx context.Context, writes []storage.Write) error {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), c.timeout)
 	defer cancel()
-	switch err := commit.Do(ctx, c.store, writes...); {
+	switch err := record.Do(ctx, c.store, writes...); {
 	case err == nil:
 		return nil
 	case errors.Is(err, storage.ErrConflict):
@@ -240,7 +240,7 @@ func (c *change) erase(ctx context.Context) error {
 func (c *change) eraseHead(ctx context.Context, writes []storage.Write) error {
 	name := c.head.Name
 	err := c.commit(ctx, append(writes, storage.Write{Action: storage.Delete, Key: headPrefix + name, Expect: c.head.version}))
-	if errors.Is(err, commit.ErrOvertaken) {
+	if errors.Is(err, record.ErrOvertaken) {
 		// A commit of deletes leaves no version to know it by, but its effect will do.
 		if now, headErr := c.Manager.head(ctx, name); headErr == nil && now.version == 0 {
 			err = nil

@@ -158,7 +158,7 @@ func TestBadTemplates(t *testing.T) {
 		{"a.yaml:1: resources[0]: an entry must be a map", []string{"resources: {{ .list }}"}},
 		{"either a type or a template", []string{"resources: [{name: n}]"}},
 		{"either a type or a template", []string{"resources: [{name: n, type: T, template: b.yaml}]"}},
-		{`the name "" is empty`, []string{"resources: [{type: T}]"}},
+		{`the name must not be empty`, []string{"resources: [{type: T}]"}},
 		{"properties: it must be a map", []string{"resources: [{name: n, type: T, properties: [1]}]"}},
 		{`a.yaml:5: resources[9]: unknown key "typ"`, []string{"resources:\n{{- range 9 }}\n- {name: n{{ . }}, type: T}\n{{- end }}\n- {name: n, typ: T}"}},
 		{`template "../b.yaml" is not a plain path`, []string{uses("../b.yaml")}},

@@ -83,7 +83,7 @@ func (e executor[S]) Execute(ctx context.Context, op orchestration.Operation) (o
 			return orchestration.Result{}, retryable(err)
 		}
 		if skip != "" {
-			return orchestration.Skip(skip), retryable(m.save(ctx))
+			return orchestration.Skip(skip), retryable(m.conclude(ctx))
 		}
 	}
 	m.Intent.Operation = op.ID

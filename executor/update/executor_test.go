@@ -176,11 +176,11 @@ func TestWhichErrorsAreTemporary(t *testing.T) {
 		spoil     func(*job, *operation)
 		temporary bool
 	}{
-		"boom":              {func(j *job, _ *operation) { j.errs["apply"] = errBoom }, true},
-		"observing":         {func(j *job, _ *operation) { j.errs["observe"] = update.Permanent(errBoom) }, false},
-		"Name is required":  {func(j *job, _ *operation) { j.config.Name = "" }, false},
-		"it has format 3":   {func(j *job, _ *operation) { j.overwrite([]byte(`{"format": 3}`)) }, false},
-		"the limit is 32 K": {func(j *job, o *operation) { o.executor = j.executor(spec{Image: strings.Repeat("a", 1<<16)}) }, false},
+		"boom":                   {func(j *job, _ *operation) { j.errs["apply"] = errBoom }, true},
+		"observing":              {func(j *job, _ *operation) { j.errs["observe"] = update.Permanent(errBoom) }, false},
+		"Name must not be empty": {func(j *job, _ *operation) { j.config.Name = "" }, false},
+		"has format 3":           {func(j *job, _ *operation) { j.overwrite([]byte(`{"format": 3}`)) }, false},
+		"the limit is 32 K":      {func(j *job, o *operation) { o.executor = j.executor(spec{Image: strings.Repeat("a", 1<<16)}) }, false},
 		"assert.AnError": {func(j *job, o *operation) {
 			o.executor = update.Executor(func(context.Context, orchestration.Operation) (update.Config[spec], spec, error) {
 				return j.config, v2, assert.AnError

@@ -7,7 +7,7 @@ import (
 	"fmt"
 	"strconv"
 
-	"github.com/drydock/drydock/internal/commit"
+	"github.com/drydock/drydock/internal/record"
 	"github.com/drydock/drydock/storage"
 )
 
@@ -33,43 +33,60 @@ func InStore(store storage.Store) Keeper {
 
 type storeKeeper struct{ store storage.Store }
 
-const keyPrefix = "update\x1f"
+const table record.Table = "update"
 
 func (k storeKeeper) Load(ctx context.Context, name string) (Status, string, error) {
-	record, err := k.store.Get(ctx, keyPrefix+name)
+	r, err := k.store.Get(ctx, table.Key(name))
 	if errors.Is(err, storage.ErrNotFound) {
 		return Status{}, "0", nil
 	}
 	if err != nil {
 		return Status{}, "", err
 	}
+	// A status has its stamp as a field of its own, as other keepers need it too.
+	if err := record.Decode(r, newestFormat, new(record.Stamp)); err != nil {
+		return Status{}, "", Permanent(err)
+	}
 	var status Status
-	err = json.Unmarshal(record.Value, &status)
-	if err == nil && status.Format < 1 {
-		err = errors.New("it has no format")
+	if err := json.Unmarshal(r.Value, &status); err != nil {
+		return Status{}, "", Permanent(record.Damaged(r.Key, err))
 	}
-	// A newer format need not decode, and is refused for what it is.
-	if err != nil && status.Format <= newestFormat {
-		return Status{}, "", Permanent(fmt.Errorf("record %q is damaged: %w", record.Key, err))
-	}
-	return status, strconv.FormatInt(int64(record.Version), 10), nil
+	return status, strconv.FormatInt(int64(r.Version), 10), nil
 }
 
 func (k storeKeeper) Save(ctx context.Context, name string, status Status, version string) (string, error) {
-	expect, err := strconv.ParseInt(version, 10, 64)
+	expect, err := parseVersion(version)
 	if err != nil {
-		return "", fmt.Errorf("the version %q did not come from Load or Save", version)
+		return "", err
 	}
 	value, err := json.Marshal(status)
 	if err != nil {
 		return "", err
 	}
 	write := storage.Write{
-		Action: storage.Put, Key: keyPrefix + name, Expect: storage.Version(expect),
-		Version: commit.NewVersion(), Tag: string(status.State), Value: value,
+		Action: storage.Put, Key: table.Key(name), Expect: expect,
+		Version: record.NewVersion(), Tag: string(status.State), Value: value,
 	}
-	if err := commit.Do(ctx, k.store, write); err != nil {
+	if err := record.Do(ctx, k.store, write); err != nil {
 		return "", err
 	}
 	return strconv.FormatInt(int64(write.Version), 10), nil
+}
+
+// confirm makes a status that was only loaded as durable as one that was saved.
+// A replicated store may show a write that its standby does not have yet.
+func (k storeKeeper) confirm(ctx context.Context, name, version string) error {
+	expect, err := parseVersion(version)
+	if err != nil {
+		return err
+	}
+	return record.Confirm(ctx, k.store, table.Key(name), expect)
+}
+
+func parseVersion(version string) (storage.Version, error) {
+	number, err := strconv.ParseInt(version, 10, 64)
+	if err != nil {
+		return 0, fmt.Errorf("the version %q did not come from Load or Save", version)
+	}
+	return storage.Version(number), nil
 }

@@ -1,7 +1,6 @@
 package update_test
 
 import (
-	"context"
 	"os"
 	"testing"
 
@@ -9,6 +8,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/drydock/drydock/executor/update"
+	"github.com/drydock/drydock/internal/teststore"
 	"github.com/drydock/drydock/storage"
 )
 
@@ -23,7 +23,7 @@ func (j *job) overwrite(value []byte) storage.Record {
 
 func TestAStatusThatCannotBeTrustedIsRefusedUntouched(t *testing.T) {
 	for value, want := range map[string]string{
-		`{"format": 3, "history": "of another shape"}`: "it has format 3",
+		`{"format": 3, "history": "of another shape"}`: "has format 3",
 		`{"format": 1, "next": "x"}`:                   `record "update\x1fclicks" is damaged`,
 		`not JSON`:                                     `record "update\x1fclicks" is damaged`,
 		`{}`:                                           "it has no format",
@@ -87,23 +87,22 @@ func TestARequestThatLosesARaceIsNotLost(t *testing.T) {
 	assert.Equal(t, update.ControlRequested, j.status().Control.State)
 }
 
-// forgetful applies commits, and answers the first with an error.
-type forgetful struct {
-	storage.Store
-	commits int
-}
-
-func (f *forgetful) Commit(ctx context.Context, writes ...storage.Write) error {
-	err := f.Store.Commit(ctx, writes...)
-	if f.commits++; f.commits == 1 {
-		return errBoom
-	}
-	return err
-}
-
 func TestACommitThatLandsAndFailsIsNotRepeated(t *testing.T) {
 	j := runningJob(t)
-	j.store = &forgetful{Store: j.store}
+	store := teststore.Wrap(j.store)
+	j.store = store.LoseAnswers(func([]storage.Write) error {
+		store.Intercept(nil)
+		return errBoom
+	})
 	require.NoError(t, j.updater().Rollback(t.Context(), 1, update.RollbackOptions{}))
 	assert.Len(t, j.status().History, 2)
+}
+
+func TestACallThatFindsItsWorkDoneConfirmsIt(t *testing.T) {
+	j := runningJob(t)
+	j.config.Keeper = update.InStore(teststore.Wrap(j.store).BeforeCommit(func([]storage.Write) error { return errBoom }))
+	assert.ErrorIs(t, j.updater().Set(t.Context(), v1), errBoom)
+	assert.ErrorIs(t, j.settle(), errBoom)
+	_, err := j.operation("a", v1).call()
+	assert.ErrorIs(t, err, errBoom)
 }

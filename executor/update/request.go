@@ -179,7 +179,7 @@ func (u *Updater[S]) request(ctx context.Context, edit func(*machine[S]) error) 
 		if err := edit(m); err != nil {
 			return err
 		}
-		if err := m.save(ctx); try == tries || !errors.Is(err, storage.ErrConflict) {
+		if err := m.conclude(ctx); try == tries || !errors.Is(err, storage.ErrConflict) {
 			return err
 		}
 	}

@@ -34,6 +34,8 @@ type machine[S any] struct {
 	Status
 	saved   Status
 	version string
+	// wrote says that this call has saved the status.
+	wrote bool
 
 	// operation is the manager's operation for which this call is made, if any.
 	operation string
@@ -86,7 +88,21 @@ func (m *machine[S]) save(ctx context.Context) error {
 			m.config.Events(ctx, event)
 		}
 	}
-	m.saved, m.version = status, version
+	m.saved, m.version, m.wrote = status, version, true
+	return nil
+}
+
+// conclude saves the status before a call reports success. If the call has found
+// its work done and written nothing, it makes sure that what it read is durable.
+func (m *machine[S]) conclude(ctx context.Context) error {
+	if err := m.save(ctx); err != nil {
+		return err
+	}
+	if keeper, ok := m.config.Keeper.(storeKeeper); ok && !m.wrote {
+		if err := keeper.confirm(ctx, m.config.Name, m.version); err != nil {
+			return m.wrap("confirming the status", err)
+		}
+	}
 	return nil
 }
 
@@ -97,7 +113,7 @@ func (m *machine[S]) step(ctx context.Context) (time.Duration, error) {
 			if m.Failure != "" {
 				return 0, fmt.Errorf("update: %q, revision %d: %w: %s", m.config.Name, m.Next, ErrFailed, m.Failure)
 			}
-			return 0, nil
+			return 0, m.conclude(ctx)
 		}
 		if err := m.perform(ctx, move); err != nil {
 			return 0, err

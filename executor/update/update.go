@@ -21,15 +21,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"strings"
 	"time"
-	"unicode"
-	"unicode/utf8"
 
+	"github.com/drydock/drydock/internal/record"
 	"github.com/drydock/drydock/window"
 )
-
-const maxNameSize = 255
 
 // Config describes one workload, whose spec has type S. Name, Workload and
 // Keeper are required.
@@ -89,13 +85,10 @@ type Updater[S any] struct {
 
 // New returns an updater, or an error that names the field at fault.
 func New[S any](config Config[S]) (*Updater[S], error) {
-	switch name := config.Name; {
-	case name == "":
-		return nil, errors.New("update: Name is required")
-	case len(name) > maxNameSize:
-		return nil, fmt.Errorf("update: Name has %d bytes, and the limit is %d", len(name), maxNameSize)
-	case !utf8.ValidString(name) || strings.ContainsFunc(name, unicode.IsControl):
-		return nil, fmt.Errorf("update: Name %q is not UTF-8 without control characters", name)
+	if err := record.CheckName(config.Name); err != nil {
+		return nil, fmt.Errorf("update: Name %w", err)
+	}
+	switch {
 	case config.Workload == nil:
 		return nil, errors.New("update: Workload is required")
 	case config.Keeper == nil:

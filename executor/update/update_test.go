@@ -18,9 +18,9 @@ import (
 func TestNewNamesWhatIsWrong(t *testing.T) {
 	type config = update.Config[spec]
 	for want, spoil := range map[string]func(*config){
-		"Name is required":           func(c *config) { c.Name = "" },
+		"Name must not be empty":     func(c *config) { c.Name = "" },
 		"the limit is 255":           func(c *config) { c.Name = strings.Repeat("a", 256) },
-		"without control characters": func(c *config) { c.Name = "a\x1fb" },
+		"has a control character":    func(c *config) { c.Name = "a\x1fb" },
 		"Workload is required":       func(c *config) { c.Workload = nil },
 		"Keeper is required":         func(c *config) { c.Keeper = update.InStore(nil) },
 		"MaxSnapshotAge is negative": func(c *config) { c.MaxSnapshotAge = -1 },
