@@ -110,6 +110,47 @@ func BenchmarkRead(b *testing.B) {
 	}
 }
 
+// BenchmarkLeases is what a manager of thousands of orchestrations does all day.
+func BenchmarkLeases(b *testing.B) {
+	const polled, renewed = 5000, 1000
+	for _, kind := range []string{"memory", "sqlite", "postgres"} {
+		b.Run(kind, func(b *testing.B) {
+			r := newRollout(b, open(b, kind), polled)
+			r.create()
+			renew := func(n int) {
+				for i, key := range r.operations[:n] {
+					r.versions[i] = r.put(key, r.versions[i], "", shortValue)
+				}
+				r.commit()
+			}
+			b.Run("Poll", func(b *testing.B) {
+				for b.Loop() {
+					r.list(storage.Query{Keys: r.operations}, polled)
+				}
+			})
+			b.Run("RenewOne", func(b *testing.B) {
+				for b.Loop() {
+					renew(1)
+				}
+			})
+			b.Run("RenewAll", func(b *testing.B) {
+				for b.Loop() {
+					renew(renewed)
+				}
+			})
+			b.Run("Conflict", func(b *testing.B) {
+				for i, key := range r.operations[:renewed] {
+					r.put(key, r.versions[i], "", shortValue)
+				}
+				r.writes[renewed/2].Expect++
+				for b.Loop() {
+					require.ErrorIs(b, r.store.Commit(b.Context(), r.writes...), storage.ErrConflict)
+				}
+			})
+		})
+	}
+}
+
 type rollout struct {
 	b                 *testing.B
 	store             storage.Store
