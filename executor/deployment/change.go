@@ -130,7 +130,7 @@ func (m *Manager) change(ctx context.Context, name string, do func(*change) erro
 	err = do(&c)
 	if err == nil && c.head.version == h.version {
 		// The answer rests on a read, of a write that a standby may not have yet.
-		if err = record.Confirm(ctx, m.store, headPrefix+name, h.version); err != nil {
+		if err = record.Confirm(ctx, m.store); err != nil {
 			err = storeFailed(err)
 		}
 	}
