@@ -3,6 +3,7 @@ module github.com/drydock/drydock
 go 1.26.0
 
 require (
+	github.com/arran4/golang-ical v0.3.8
 	github.com/go-logr/logr v1.4.4
 	github.com/jackc/pgx/v5 v5.13.0
 	github.com/prometheus/client_golang v1.25.0

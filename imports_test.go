@@ -61,6 +61,7 @@ func TestEveryOtherDependencyStaysWithThePackagesThatNeedIt(t *testing.T) {
 		"modernc.org/sqlite":                  {"./storage/sqlite"},
 		"github.com/jackc/pgx/v5":             {"./storage/postgres", "./internal/pgtest"},
 		"go.yaml.in/yaml/v3":                  {"./config", "./executor/deployment"},
+		"github.com/arran4/golang-ical":       {"./internal/ical"},
 		"golang.org/x/text":                   {"./config"},
 		"github.com/prometheus/client_golang": {"./orchestration/metrics"},
 	}

@@ -3,6 +3,7 @@ package config
 import (
 	"bytes"
 	"context"
+	"errors"
 	"fmt"
 	"io/fs"
 	"os"
@@ -30,52 +31,75 @@ const (
 // the last good policy. One that is being written is waited for: it must rest
 // for a quarter of a second, or for two seconds if it has shrunk or lost its
 // last line end. A writer that stalls for longer should write another file
-// and rename it. A pipe is read once.
+// and rename it. A pipe is read once. The policy's calendars are followed in the same way.
 func FollowPolicy(path string) func(context.Context) (*window.Policy, error) {
-	f := follow(path, policyFormat)
-	return func(ctx context.Context) (*window.Policy, error) {
-		file, err := f.current(ctx)
-		return file.policy, err
-	}
+	f := &policyFollower{file: follow(path, policyFormat), turn: newTurn()}
+	return f.current
 }
 
 // FollowFleet returns a resolver for the fleet which is in the file now. It
 // follows the file as [FollowPolicy] does.
 func FollowFleet(path string) orchestration.RuntimeResolver {
-	f := follow(path, fleetFormat)
-	return orchestration.RuntimeResolverFunc(func(ctx context.Context, targets orchestration.Targets) ([]orchestration.Runtime, error) {
-		fleet, err := f.current(ctx)
-		if err != nil {
-			return nil, err
-		}
-		return fleet.Resolve(ctx, targets)
-	})
+	return orchestration.RuntimeResolverFunc(FollowInventory(path).Resolve)
 }
 
+// FollowInventory is [FollowFleet] for what [LoadInventory] reads. It gives the
+// same pointer until the file changes.
+func FollowInventory(path string, fields ...Field) InventoryFunc {
+	return follow(path, fleetFormat(fields)).current
+}
+
+// InventoryFunc gives an inventory as it is now. It is an [orchestration.RuntimeResolver].
+type InventoryFunc func(context.Context) (*Inventory, error)
+
+// Resolve returns the runtimes of the inventory that match.
+func (f InventoryFunc) Resolve(ctx context.Context, targets orchestration.Targets) ([]orchestration.Runtime, error) {
+	inventory, err := f(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return inventory.Fleet.Resolve(ctx, targets)
+}
+
+// turn is a lock that a context can stop waiting for.
+type turn chan struct{}
+
+func newTurn() turn { return make(turn, 1) }
+
+func (t turn) take(ctx context.Context) error {
+	select {
+	case t <- struct{}{}:
+		return nil
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+}
+
+func (t turn) release() { <-t }
+
+// follower keeps what one file holds, and reads it again when it has changed.
 type follower[T any] struct {
 	path   string
 	format format[T]
-	turn   chan struct{} // a lock that a context can stop waiting for
+	turn   turn
 
 	seen  fs.FileInfo // of the file that value and err are from
 	value T
 	err   error
 	// The last good file's measures, to tell a part from the whole.
-	size      int
+	size      int64
 	endedLine bool
 }
 
 func follow[T any](path string, f format[T]) *follower[T] {
-	return &follower[T]{path: path, format: f, turn: make(chan struct{}, 1)}
+	return &follower[T]{path: path, format: f, turn: newTurn()}
 }
 
 func (f *follower[T]) current(ctx context.Context) (none T, err error) {
-	select {
-	case f.turn <- struct{}{}:
-		defer func() { <-f.turn }()
-	case <-ctx.Done():
-		return none, ctx.Err()
+	if err := f.turn.take(ctx); err != nil {
+		return none, err
 	}
+	defer f.turn.release()
 	for began := time.Now(); time.Since(began) < patience; {
 		if fresh, err := f.refresh(ctx); err != nil {
 			return none, err
@@ -105,12 +129,12 @@ func (f *follower[T]) refresh(ctx context.Context) (fresh bool, err error) {
 	if rested, err := f.rest(ctx, info, restTime); !rested {
 		return false, err
 	}
-	data, err := f.format.slurpFile(f.path)
-	if err != nil {
-		return false, err
+	value, fault := f.format.load(f.path)
+	if _, inContent := errors.AsType[*Error](fault); fault != nil && !inContent {
+		return false, fault
 	}
-	size, endsLine, wait := len(data), endsWithLine(data), time.Duration(0)
-	if size < f.size || f.endedLine && !endsLine {
+	endsLine, wait := endsWithLine(f.path, info.Size()), time.Duration(0)
+	if info.Size() < f.size || f.endedLine && !endsLine {
 		wait = suspectRestTime
 	}
 	if rested, err := f.rest(ctx, info, wait); !rested {
@@ -120,8 +144,8 @@ func (f *follower[T]) refresh(ctx context.Context) (fresh bool, err error) {
 	if age := time.Since(info.ModTime()); info.ModTime().Nanosecond() == 0 && age.Abs() < suspectRestTime {
 		f.seen = nil // With times in whole seconds, the next change might not show.
 	}
-	if f.value, f.err = f.format.decode(f.path, data); f.err == nil {
-		f.size, f.endedLine = size, endsLine
+	if f.value, f.err = value, fault; fault == nil {
+		f.size, f.endedLine = info.Size(), endsLine
 	}
 	return true, nil
 }
@@ -144,6 +168,14 @@ func sameVersion(a, b fs.FileInfo) bool {
 	return os.SameFile(a, b) && a.Size() == b.Size() && a.ModTime().Equal(b.ModTime())
 }
 
-func endsWithLine(data []byte) bool {
-	return bytes.HasSuffix(bytes.TrimRight(data, "\x00"), []byte{'\n'}) // in UTF-16 too
+// endsWithLine reports whether a file of the given size ends in a line end.
+func endsWithLine(path string, size int64) bool {
+	file, err := os.Open(path)
+	if err != nil {
+		return false
+	}
+	defer file.Close()
+	tail := make([]byte, min(size, 4))
+	n, _ := file.ReadAt(tail, size-int64(len(tail)))                        // A file that has changed is read again anyway.
+	return bytes.HasSuffix(bytes.TrimRight(tail[:n], "\x00"), []byte{'\n'}) // in UTF-16 and UTF-32 too
 }

@@ -5,6 +5,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/drydock/drydock/internal/document"
 )
 
 const (
@@ -24,15 +26,15 @@ type header struct {
 
 // findHeader passes over titles to the first line with a cell that names the
 // ID. The separator is the one with which the line has such a cell.
-func findHeader(text []byte) (header, error) {
+func findHeader(text []byte, id idColumn) (header, error) {
 	candidates, h, titles := separators, header{}, 0
 	var above []byte
-	var names []string
+	var names, widest []string
 	for line := range bytes.Lines(text) {
 		h.line++
 		switch {
 		case titles > maxTitleLines || len(line) > maxHeaderSize:
-			return h, errNoHeader(names)
+			return h, id.errNoHeader(names, widest)
 		case len(bytes.Trim(line, separators+" \n")) == 0:
 		case separatorLine.Match(line):
 			candidates = string(separatorLine.FindSubmatch(line)[1])
@@ -41,8 +43,11 @@ func findHeader(text []byte) (header, error) {
 			var cells []string
 			for _, separator := range []byte(candidates) {
 				split := splitLine(line, separator)
-				if len(split) > len(cells) && slices.ContainsFunc(split, namesID) {
+				if len(split) > len(cells) && slices.ContainsFunc(split, id.isNamedBy) {
 					cells, h.separator = split, separator
+				}
+				if filled(split) > filled(widest) {
+					widest = split
 				}
 				names = append(names, split[:min(len(split), 100)]...)
 			}
@@ -52,19 +57,39 @@ func findHeader(text []byte) (header, error) {
 		}
 		h.offset, above = h.offset+len(line), line
 	}
-	return h, errNoHeader(names)
+	return h, id.errNoHeader(names, widest)
 }
 
-func namesID(cell string) bool { return roles[strings.ToLower(trim(cell))] == idRole }
+// idColumn is the heading that a [Field] gives the ID, or "" for the usual ones.
+type idColumn string
 
-func errNoHeader(names []string) error {
+func (id idColumn) isNamedBy(cell string) bool {
+	if id != "" {
+		return sameHeading(cell, string(id))
+	}
+	return roles[strings.ToLower(trim(cell))] == idRole
+}
+
+func sameHeading(a, b string) bool { return strings.EqualFold(fold(trim(a)), fold(trim(b))) }
+
+// errNoHeader is given all the cells that were tried, and those of the likeliest header.
+func (id idColumn) errNoHeader(names, likeliest []string) error {
+	var columns []string
+	for _, cell := range likeliest {
+		if name := trim(cell); name != "" {
+			columns = append(columns, name)
+		}
+	}
+	if id != "" {
+		return faultf(0, "no header has a column named %s; the columns are %s", document.Quote(string(id)), listNames(columns))
+	}
 	hint := onlyNear("runtimeID", names)
 	if i := slices.IndexFunc(names, func(name string) bool {
 		return len(name) < 32 && !strings.ContainsAny(name, separators) && strings.HasSuffix(strings.ToLower(name), "id")
 	}); hint == "" && i >= 0 {
 		hint = onlyNear(names[i], names[i:i+1])
 	}
-	return faultf(0, `no header has a column named "id" or "runtimeID"%s`, hint)
+	return faultf(0, `no header has a column named "id" or "runtimeID"%s; the columns are %s: %s`, hint, listNames(columns), showIDFlag(columns))
 }
 
 // checkAbove refuses a header right below a row that is as full. It may be a

@@ -15,91 +15,126 @@ import (
 
 const configMapKey = "maintenancePolicy"
 
-var policyFormat = format[policyFile]{limit: maxDocumentSize, parse: parsePolicy}
+var policyFormat = format[*policyFile]{limit: maxDocumentSize, parse: parsePolicyFile}
 
 // LoadPolicy reads a policy from a YAML or JSON file. That may also be a
 // Kubernetes ConfigMap, with the policy under the key maintenancePolicy. An
 // empty file is an error, not a policy that is always open.
+//
+// In place of a window, {calendar: holidays.ics} stands for the events of an
+// iCalendar file. Its path is relative to the policy's. In a ConfigMap it is another key.
 func LoadPolicy(path string) (*window.Policy, error) {
 	file, err := policyFormat.load(path)
-	return file.policy, err
+	if err != nil {
+		return nil, err
+	}
+	return file.policy(calendarsBeside(path, calendarFormat.load))
 }
 
 // ReadPolicy is [LoadPolicy] for text that is not in a file. The name is for
-// messages.
+// messages. It opens no file, so only a ConfigMap can have calendars.
 func ReadPolicy(name string, r io.Reader) (*window.Policy, error) {
 	file, err := policyFormat.read(name, r)
-	return file.policy, err
+	if err != nil {
+		return nil, err
+	}
+	return file.policy(noCalendarFiles)
 }
 
 // LintPolicy returns a policy file's errors or, if it has none, the warnings of
 // [window.Policy.Lint], each with its line in the file. It fails only if the
 // file cannot be read.
 func LintPolicy(path string, at time.Time, opts window.LintOptions) (window.Problems, error) {
+	_, problems, err := LoadAndLintPolicy(path, at, opts)
+	return problems, err
+}
+
+// LoadAndLintPolicy is [LintPolicy], and also returns the policy if it has no errors.
+func LoadAndLintPolicy(path string, at time.Time, opts window.LintOptions) (*window.Policy, window.Problems, error) {
+	var policy *window.Policy
 	file, err := policyFormat.load(path)
-	if invalid, ok := errors.AsType[*Error](err); ok {
-		return invalid.Problems, nil
-	} else if err != nil {
-		return nil, err
+	if err == nil {
+		policy, err = file.policy(calendarsBeside(path, calendarFormat.load))
 	}
-	problems := file.policy.Lint(at, opts)
+	if invalid, ok := errors.AsType[*Error](err); ok {
+		return nil, invalid.Problems, nil
+	} else if err != nil {
+		return nil, nil, err
+	}
+	problems := policy.Lint(at, opts)
 	lines := outlineOf(file.json)
 	for i, p := range problems {
 		problems[i].Line = file.line(lines.line(p.Place))
 	}
-	return problems, nil
+	return policy, problems, nil
 }
 
-// policyFile is a policy, and what it takes to find a place's line in its file.
+// policyFile is a policy's text, and what it takes to find a place's line in its file.
 type policyFile struct {
-	policy *window.Policy
-	json   []byte
+	name string
+	json []byte
 	// keyLine is the line of the ConfigMap's key, or 0 if there is no ConfigMap.
 	keyLine int
 	// block is whether the ConfigMap holds the policy line for line, after "|".
 	block bool
+	// configMap is the whole of the ConfigMap, or nil.
+	configMap *document.Node
 }
 
 // line turns a line of the policy's own text into one of the file.
-func (f policyFile) line(inner int) int {
+func (f *policyFile) line(inner int) int {
 	if f.keyLine > 0 && !f.block {
 		return f.keyLine
 	}
 	return f.keyLine + inner
 }
 
-func parsePolicy(name string, text []byte) (file policyFile, err error) {
+func parsePolicyFile(name string, text []byte) (file *policyFile, err error) {
+	file = &policyFile{name: name}
 	if file.json, err = toJSON(name, []byte(fold(string(text)))); err != nil {
+		return nil, err
+	}
+	configMap, embedded, err := fromConfigMap(file.json)
+	if err != nil || embedded == nil {
 		return file, err
 	}
-	embedded, err := fromConfigMap(file.json)
+	file.configMap = configMap
+	file.keyLine = int(embedded.Line)
+	file.block = beginsBlock(text, file.keyLine)
+	if text, err = cleanText([]byte(embedded.Text)); err == nil {
+		file.json, err = toJSON("", []byte(fold(string(text))))
+	}
+	return file, file.locate(err)
+}
+
+// policy reads the policy, with the calendars that open gives, or its ConfigMap's.
+func (f *policyFile) policy(open calendarOpener) (*window.Policy, error) {
+	if f.configMap != nil {
+		open = calendarsIn(f.configMap)
+	}
+	policy, err := window.ParsePolicyWithCalendars(f.json, open.windows())
+	if err == nil {
+		err = checkNotHollow(f.json)
+	}
 	if err != nil {
-		return file, err
+		return nil, inFile(f.name, f.locate(err))
 	}
-	if embedded != nil {
-		file.keyLine = int(embedded.Line)
-		file.block = beginsBlock(text, file.keyLine)
-		if text, err = cleanText([]byte(embedded.Text)); err == nil {
-			file.json, err = toJSON("", []byte(fold(string(text))))
-		}
-	}
+	return policy, nil
+}
+
+// locate gives the faults of the policy's own text, if any, their lines in the file.
+func (f *policyFile) locate(err error) error {
 	if err == nil {
-		file.policy, err = window.ParsePolicy(file.json)
-	}
-	if err == nil {
-		err = checkNotHollow(file.json)
-	}
-	if err == nil {
-		return file, nil
+		return nil
 	}
 	faults := faultsOf(err)
-	for i, f := range faults {
-		faults[i].Line = file.line(f.Line)
-		if embedded != nil && f.Line == 0 && f.Place == "" {
+	for i, fault := range faults {
+		faults[i].Line = f.line(fault.Line)
+		if f.configMap != nil && fault.Line == 0 && fault.Place == "" {
 			faults[i].Place = "data." + configMapKey
 		}
 	}
-	return file, faults
+	return faults
 }
 
 // checkNotHollow refuses a policy that stops at "rules:" or "deny:" and says
@@ -121,15 +156,15 @@ func checkNotHollow(data []byte) error {
 	return err
 }
 
-// fromConfigMap returns the value that holds the policy's text, or nil if data
-// is not a ConfigMap.
-func fromConfigMap(data []byte) (*document.Node, error) {
+// fromConfigMap returns a ConfigMap and the value that holds the policy's text,
+// or nil for both if data is not a ConfigMap.
+func fromConfigMap(data []byte) (root, policy *document.Node, err error) {
 	if lower := bytes.ToLower(data); !bytes.Contains(lower, []byte(`"configmap"`)) && !bytes.Contains(lower, []byte(`"data"`)) {
-		return nil, nil
+		return nil, nil, nil
 	}
-	root, err := document.Parse(data)
+	root, err = document.Parse(data)
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	isConfigMap := func(kind *document.Node) bool { return strings.EqualFold(kind.Text, "ConfigMap") }
 	var found []*document.Node
@@ -142,15 +177,15 @@ func fromConfigMap(data []byte) (*document.Node, error) {
 	}
 	switch {
 	case len(found) == 0 && !slices.ContainsFunc(childrenNamed(root, "kind"), isConfigMap):
-		return nil, nil
+		return nil, nil, nil
 	case len(found) == 0:
-		return nil, faultf(0, "the ConfigMap's data has no key %q%s", configMapKey, onlyNear(configMapKey, keys))
+		return nil, nil, faultf(0, "the ConfigMap's data has no key %q%s", configMapKey, onlyNear(configMapKey, keys))
 	case len(found) > 1:
-		return nil, faultf(int(found[1].Line), "repeated key %q", configMapKey)
+		return nil, nil, faultf(int(found[1].Line), "repeated key %q", configMapKey)
 	case found[0].Kind == document.List || found[0].Kind == document.Map:
-		return nil, faultf(int(found[0].Line), `a ConfigMap's values are text, so write "%s: |" above the policy`, configMapKey)
+		return nil, nil, faultf(int(found[0].Line), `a ConfigMap's values are text, so write "%s: |" above the policy`, configMapKey)
 	}
-	return found[0], nil
+	return root, found[0], nil
 }
 
 func childrenNamed(n *document.Node, key string) (found []*document.Node) {

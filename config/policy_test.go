@@ -33,6 +33,7 @@ func TestFormsOfOnePolicy(t *testing.T) {
 		policy,
 		yaml,
 		yaml + "deny:\n",
+		"# ours\n%YAML 1.2\n---\n" + yaml,
 		"---\n# nothing\n---\n" + yaml + "---\n",
 		configMap(yaml),
 		configMap(policy),
@@ -112,22 +113,21 @@ func TestYAMLPastTheLimitsIsRefused(t *testing.T) {
 		aliases += fmt.Sprintf("a%d: &a%[1]d [*a%d, *a%[2]d, *a%[2]d]\n", i+1, i)
 		merges += fmt.Sprintf("a%d: &a%[1]d {<<: [*a%d, *a%[2]d, *a%[2]d]}\n", i+1, i)
 	}
-	// The syntax error at the end shows that a large text is refused unparsed.
-	const broken = "\n\t@"
 	padding := strings.Repeat("# a comment [ \" \n", 10_000)
 	refused(t, "policy.yaml", [][2]string{
 		{aliases, "limit of 16 MiB"},
 		{merges, "limit of 16 MiB"},
-		{aliases + padding + broken, "limit of 16 MiB"},
-		{"a: &a\n  b: " + strings.Repeat("x", 1<<20) + "\nc:\n" + strings.Repeat("- *a\n", 16) + broken, "limit of 16 MiB"},
+		{aliases + padding, "limit of 16 MiB"},
+		{"a: &a\n  b: " + strings.Repeat("x", 1<<20) + "\nc:\n" + strings.Repeat("- *a\n", 16), "limit of 16 MiB"},
 		{"deny: &a [*a]", "limit of 64 levels"},
 		{"deny: &a {<<: *a}", "limit of 64 levels"},
 		{"deny: " + strings.Repeat("[", 64) + strings.Repeat("]", 64), "limit of 64 levels"},
 		{"deny: " + strings.Repeat("[", 20_000), "limit of 64 levels"},
-		{padding + strings.Repeat("- ", 65) + "x" + broken, "policy.yaml:10001: nested deeper than the limit of 64 levels"},
-		{"rules:\n" + strings.Repeat("- allow: Sat\n", 20_001) + broken, "more rules than the limit of 20,000"},
-		{"rules: [" + strings.Repeat("{allow: Sat},", 20_001) + "]" + broken, "more rules than the limit of 20,000"},
-		{"deny: [" + strings.Repeat("a,", 2_000_001) + "]" + broken, "limit of 2,000,000"},
+		{padding + strings.Repeat("- ", 65) + "x", "policy.yaml:10001: nested deeper than the limit of 64 levels"},
+		{"rules:\n" + strings.Repeat("- allow: Sat\n", 20_001), "20001 rules are more than the limit of 20000"},
+		{"rules: [" + strings.Repeat("{allow: Sat},", 20_001) + "]", "20001 rules are more than the limit of 20000"},
+		// The syntax error at the end shows that this one is refused unparsed.
+		{"deny: [" + strings.Repeat("a,", 2_000_001) + "]\n\t@", "limit of 2,000,000"},
 	})
 }
 
@@ -135,6 +135,7 @@ func TestALargePolicyWithinTheLimitsIsRead(t *testing.T) {
 	const odd = "- name: it's [a {rule\n  match:\n    a: \"\\\"[[]\"\n    b: |-\n      - - \\[\n      \"\n  deny:\n  - Sat\n  - Sun\n"
 	for _, text := range []string{
 		"rules:\n" + strings.Repeat(odd, 100) + strings.Repeat("- deny: Sat\n", 19_900),
+		"deny: Sat # " + strings.Repeat(",", 2_000_001),
 		"rules: [" + strings.Repeat("{deny: [Sat, Sun]},\n", 20_000) + "]",
 		"rules:\n" + strings.Repeat("- &rule\n  deny: &days [Sat]\n- *rule\n- {deny: *days}\n", 4000),
 	} {

@@ -80,6 +80,6 @@ func TestBadRolloutsAreRefused(t *testing.T) {
 		{everyRuntime + "estimate: 45", "rollout.yaml:2: estimate: "},
 		{"targets:\n  include:\n  - match:\n      k8s.io/zone: (", "rollout.yaml:4: targets.include[0].match.k8s.io/zone: "},
 		{everyRuntime + "waves:\n" + strings.Repeat("- name: a\n", 1001), "1,000"},
-		{everyRuntime + "waves:\n" + strings.Repeat("- name: a\n", 100_000), "rollout.yaml:1003: there are more waves than the limit of 1,000"},
+		{everyRuntime + "waves:\n" + strings.Repeat("- name: a\n", 100_000), "rollout.yaml:2: waves: there are 100000, and the limit is 1,000"},
 	})
 }

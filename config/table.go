@@ -17,19 +17,19 @@ import (
 // table reads the rows of CSV or TSV.
 type table struct {
 	*fleetBuilder
-	names      []string // the header, trimmed
-	fields     []field
-	named      int // the cells that a row needs to reach the last column with a name
+	names      []string   // the header, trimmed
+	uses       [][]column // what each cell is for, which may be several things
+	named      int        // the cells that a row needs to reach the last column with a name
 	id         int
 	rows       int // read so far, below the header
-	inUse      fieldSet
+	inUse      columnSet
 	lowerNames map[string]bool
 	// The first row's, which any row that is wider than the header must match.
 	width, widthLine int
 }
 
-func readTable(b *fleetBuilder, text []byte) {
-	h, err := findHeader(text)
+func (b *fleetBuilder) readTable(text []byte) {
+	h, err := findHeader(text, idColumn(b.fields.path(idRole)))
 	if err != nil {
 		b.fail(err)
 		return
@@ -44,7 +44,7 @@ func readTable(b *fleetBuilder, text []byte) {
 	rows := min(bytes.Count(body, []byte{'\n'}), len(body)/8, 2_000_000)
 	b.fleet, b.lines = slices.Grow(b.fleet, rows), make(map[string]int32, rows)
 
-	t, r := table{fleetBuilder: b, inUse: fieldSet{}, lowerNames: map[string]bool{}}, newCSVReader(body, h.separator)
+	t, r := table{fleetBuilder: b, inUse: columnSet{}, lowerNames: map[string]bool{}}, newCSVReader(body, h.separator)
 	for !b.givenUp() {
 		cells, err := r.Read()
 		if errors.Is(err, io.EOF) {
@@ -71,20 +71,46 @@ func newCSVReader(text []byte, separator byte) *csv.Reader {
 }
 
 func (t *table) header(cells []string, line int) {
+	t.uses = make([][]column, len(cells))
 	for i, cell := range cells {
 		name := trim(cell)
-		f := t.field(name)
-		if t.names, t.fields = append(t.names, name), append(t.fields, f); name == "" {
+		if t.names = append(t.names, name); name == "" {
 			continue
 		}
+		t.named = i + 1
 		t.lowerNames[strings.ToLower(name)] = true
-		if t.named = i + 1; f.role == idRole {
-			t.id = i
-		}
-		if err := t.inUse.add(f, name); err != nil && !t.givenUp() {
+		if err := t.assign(i); err != nil && !t.givenUp() {
 			t.failf(line, document.KeyPlace("", name), "%v", err)
 		}
+		if slices.ContainsFunc(t.uses[i], func(c column) bool { return c.role == idRole }) {
+			t.id = i
+		}
 	}
+	for _, f := range t.fields {
+		if !f.found {
+			t.failf(line, "", "%s: there is no such column; the columns are %s", fieldFlag(f.Name, f.Path), listNames(t.names[:t.named]))
+		}
+	}
+}
+
+// assign settles what a column is for: the fields that name it, or else what its heading says.
+func (t *table) assign(i int) error {
+	name := t.names[i]
+	for _, f := range t.fields {
+		if !sameHeading(name, f.Path) {
+			continue
+		}
+		if f.found {
+			return errors.New("two columns have this name; rename or remove one of them")
+		}
+		f.found = true
+		t.uses[i] = append(t.uses[i], f.column)
+	}
+	if t.uses[i] != nil {
+		return nil
+	}
+	t.uses[i] = []column{t.column(name)}
+	return t.inUse.add(t.column(name), name)
 }
 
 func (t *table) row(cells []string, line int) {
@@ -108,14 +134,16 @@ func (t *table) row(cells []string, line int) {
 		return
 	}
 	for i, cell := range cells[:t.named] {
-		var err error
-		if t.fields[i].role == labelsRole {
-			err = t.setPairs(cell)
-		} else {
-			err = t.set(t.fields[i], cell)
-		}
-		if err != nil {
-			t.failf(line, document.KeyPlace("", t.names[i]), "%v", err)
+		for _, c := range t.uses[i] {
+			var err error
+			if c.role == labelsRole {
+				err = t.setPairs(cell, c.rank)
+			} else {
+				err = t.set(c, cell)
+			}
+			if err != nil {
+				t.failf(line, document.KeyPlace("", t.names[i]), "%v", err)
+			}
 		}
 	}
 	t.finish(line)
@@ -209,18 +237,18 @@ func doubtID(id string) string {
 }
 
 // setPairs reads a cell of labels as kubectl shows them: "plan=trial,region=eu".
-func (t *table) setPairs(cell string) error {
-	seen := fieldSet{}
+func (t *table) setPairs(cell string, r rank) error {
+	seen := columnSet{}
 	for pair := range strings.FieldsFuncSeq(cell, func(r rune) bool { return r == ',' || r == ';' }) {
 		key, value, ok := strings.Cut(pair, "=")
 		if !ok {
 			return fmt.Errorf("want labels such as plan=trial,region=eu, not %s", document.Quote(cell))
 		}
-		f := t.field(labelPrefix + key)
-		if column, ok := t.inUse[f.identity]; ok {
-			seen[f.identity] = column
+		c := t.label(key, r)
+		if name, ok := t.inUse[c.identity]; ok && r == topLevelRank {
+			seen[c.identity] = name
 		}
-		if err := errors.Join(seen.add(f, trim(key)), t.set(f, value)); err != nil {
+		if err := errors.Join(seen.add(c, trim(key)), t.set(c, value)); err != nil {
 			return err
 		}
 	}

@@ -26,11 +26,10 @@ const secondDocument = "a second YAML document begins here, and a file may have 
 // string as typed, and every value is on its line of the YAML. So one strict
 // reader serves both, and its faults have the right lines.
 func yamlToJSON(text []byte) ([]byte, error) {
-	if len(text) > smallYAML {
-		if err := surveyYAML(text); err != nil {
-			return nil, err
-		}
+	if countSeparators(text) > maxYAMLValues {
+		return nil, errTooManyValues(0)
 	}
+	commentOutVersion(text)
 	var root *yaml.Node
 	for dec := yaml.NewDecoder(bytes.NewReader(text)); ; {
 		next, err := nextDocument(dec)
@@ -38,15 +37,32 @@ func yamlToJSON(text []byte) ([]byte, error) {
 		case errors.Is(err, io.EOF) && root == nil:
 			return nil, errEmpty()
 		case errors.Is(err, io.EOF):
-			t := transcoder{line: 1, budget: maxDocumentSize}
-			err := t.value(root, 0)
-			return t.out, err
+			return transcode(root)
 		case err != nil:
 			return nil, yamlSyntaxFault(text, err)
 		case root != nil:
 			return nil, faultf(next.Line, secondDocument)
 		}
 		root = next
+	}
+}
+
+func transcode(root *yaml.Node) ([]byte, error) {
+	if err := checkValues(root); err != nil {
+		return nil, err
+	}
+	t := transcoder{line: 1, budget: maxDocumentSize}
+	err := t.value(root, 0)
+	return t.out, err
+}
+
+var versionLine = regexp.MustCompile(`\A(?:[ \t]*(?:#.*)?\r?\n)*(%)YAML[ \t]+1\.2\s`)
+
+// commentOutVersion overwrites the "%" of a "%YAML 1.2" line. The parser takes
+// only 1.1, and as values stay as typed, the two are the same to us.
+func commentOutVersion(text []byte) {
+	if at := versionLine.FindSubmatchIndex(text); at != nil {
+		text[at[2]] = '#'
 	}
 }
 

@@ -183,3 +183,23 @@ func (m *matcher) describeMiss(r window.Runtime) string {
 	}
 	return document.Quote(r.ID)
 }
+
+// String writes the selector much as a rollout file has it, with the first of its IDs.
+func (s Selector) String() string {
+	var parts []string
+	if s.All {
+		parts = append(parts, "all")
+	}
+	if len(s.IDs) > 0 {
+		parts = append(parts, "id: "+document.Quote(s.IDs[0]))
+	}
+	if len(s.IDs) > 1 {
+		parts = append(parts, "…")
+	}
+	for _, values := range []map[string]string{s.Labels, s.Match} {
+		for _, key := range slices.Sorted(maps.Keys(values)) {
+			parts = append(parts, document.KeyPlace("", key)+": "+document.Quote(values[key]))
+		}
+	}
+	return "{" + strings.Join(parts, ", ") + "}"
+}
