@@ -27,7 +27,9 @@ finish. The second ends them, and they run again when the rollout carries on.`
 
 // driveOptions are the flags that run and serve share.
 type driveOptions struct {
-	fleet, policy  fileFlag
+	fleet          fleetFlags
+	policy         fileFlag
+	strict         bool // only run has the flag
 	logDir         fileFlag
 	lease          durationFlag
 	notify, verify string
@@ -44,12 +46,6 @@ func (o *driveOptions) addFlags(cmd *cobra.Command) {
 	cmd.Flags().BoolVarP(&o.verbose, "verbose", "v", false, "show the commands' output as it comes")
 	cmd.Flags().Var(&o.logDir, "log-dir", "keep each operation's output in a file of up to 1 MiB in `DIR`")
 	_ = cmd.MarkFlagDirname("log-dir") // It fails only for a flag that does not exist.
-}
-
-func addFleetFlags(cmd *cobra.Command, fleet, policy *fileFlag) {
-	addFileFlag(cmd, fleet, "fleet", "the runtimes, in CSV, YAML or JSON", fleetExtensions)
-	_ = cmd.MarkFlagRequired("fleet") // It fails only for a flag that does not exist.
-	addFileFlag(cmd, policy, "policy", "the policy, in YAML or JSON", documentExtensions)
 }
 
 // beforeCommand accepts n arguments, then "--" and a command.
@@ -75,10 +71,10 @@ type rig struct {
 }
 
 // rig reads the files and finds the commands, so that bad input is refused
-// before a store is touched.
-func (o *driveOptions) rig(ctx context.Context, cmd *cobra.Command, out *console, args []string, targets orchestration.Targets) (*rig, error) {
+// before a store is touched. The spec is nil if rollouts are yet to come.
+func (o *driveOptions) rig(ctx context.Context, cmd *cobra.Command, out *console, args []string, spec *orchestration.Spec) (*rig, error) {
 	r := &rig{config: orchestration.Config{
-		Resolver: config.FollowFleet(string(o.fleet)), Lease: o.lease.Duration,
+		Lease:        o.lease.Duration,
 		PollInterval: min(o.lease.Duration/2, time.Second),
 		Grace:        math.MaxInt64, // Only a second signal ends commands.
 	}}
@@ -129,17 +125,32 @@ func (o *driveOptions) rig(ctx context.Context, cmd *cobra.Command, out *console
 			return letFinish(ctx, verifier.Verify, soak)
 		})
 	}
+	inputs := config.Inputs{Spec: spec}
+	var err error
 	if o.policy != "" {
 		r.config.PolicyFunc = config.FollowPolicy(string(o.policy))
-		_, err := r.config.PolicyFunc(ctx)
+		inputs.Policy, err = r.config.PolicyFunc(ctx)
 		check("", err)
 	}
-	var err error
-	r.runtimes, err = r.config.Resolver.Resolve(ctx, targets)
+	inventory := config.FollowInventory(string(o.fleet.path), o.fleet.fields...)
+	inputs.Inventory, err = inventory(ctx)
 	check("", err)
+	if err := errors.Join(errs...); err != nil {
+		return nil, badInput(err)
+	}
+	if err := heed(config.Review(inputs), o.strict, out.log); err != nil {
+		return nil, err
+	}
+	r.config.Resolver = &reviewedFleet{inventory: inventory, policy: r.config.PolicyFunc, accepted: inputs}
+
+	targets := orchestration.All()
+	if spec != nil {
+		targets = spec.Targets
+	}
+	r.runtimes, err = inputs.Inventory.Fleet.Resolve(ctx, targets)
 	// A look costs a few microseconds a runtime, so this keeps looking at a small share of one core.
 	r.config.ResolveInterval = 2*time.Second + time.Duration(len(r.runtimes))*30*time.Microsecond
-	return r, badInput(errors.Join(errs...))
+	return r, err
 }
 
 // letFinish keeps a call's deadline, and spares it the cancellation with which a shutdown begins.

@@ -37,6 +37,46 @@ func addFileFlag(cmd *cobra.Command, f *fileFlag, name, usage string, extensions
 	_ = cmd.MarkFlagFilename(name, extensions...) // It fails only for a flag that does not exist.
 }
 
+// fleetFlags say which file has the runtimes, and where in it what is.
+type fleetFlags struct {
+	path   fileFlag
+	fields fieldsFlag
+}
+
+func (f *fleetFlags) add(cmd *cobra.Command, usage string) {
+	addFileFlag(cmd, &f.path, "fleet", usage, fleetExtensions)
+	cmd.Flags().Var(&f.fields, "field", "where the fleet has its id, window, freeze, zone, labels or a label; may be repeated")
+}
+
+func (f *fleetFlags) load() (*config.Inventory, error) {
+	return config.LoadInventory(string(f.path), f.fields...)
+}
+
+func addFleetFlags(cmd *cobra.Command, fleet *fleetFlags, policy *fileFlag) {
+	fleet.add(cmd, "the runtimes, in CSV, YAML or JSON, or as kubectl, aws or gcloud list them")
+	_ = cmd.MarkFlagRequired("fleet") // It fails only for a flag that does not exist.
+	addFileFlag(cmd, policy, "policy", "the policy, in YAML or JSON", documentExtensions)
+}
+
+// fieldsFlag gathers each NAME=PATH.
+type fieldsFlag []config.Field
+
+func (f *fieldsFlag) String() string { return "" }
+func (f *fieldsFlag) Type() string   { return "NAME=PATH" }
+
+func (f *fieldsFlag) Set(pair string) error {
+	name, path, _ := strings.Cut(pair, "=")
+	if strings.TrimSpace(name) == "" || strings.TrimSpace(path) == "" {
+		return errors.New("want NAME=PATH, such as id=hostname")
+	}
+	*f = append(*f, config.Field{Name: name, Path: path})
+	return nil
+}
+
+func addStrictFlag(cmd *cobra.Command, strict *bool) {
+	cmd.Flags().BoolVar(strict, "strict", false, "refuse a rollout, fleet and policy that have warnings")
+}
+
 // completeFile completes a command's only argument as a file.
 func completeFile(extensions []string) cobra.CompletionFunc {
 	return func(_ *cobra.Command, args []string, _ string) ([]cobra.Completion, cobra.ShellCompDirective) {

@@ -25,9 +25,10 @@ import (
 const listedRuntimes = 20
 
 type forecastOptions struct {
-	fleet, policy, html fileFlag
-	at                  timeFlag
-	json, all           bool
+	fleet             fleetFlags
+	policy, html      fileFlag
+	at                timeFlag
+	json, all, strict bool
 
 	failures      []string
 	durations     []string
@@ -48,12 +49,15 @@ once, unless --fail, --takes or --approval-delay says otherwise.
 The exit status is 1 if some runtimes can never start.`,
 		Example: `  drydock forecast rollout.yaml --fleet fleet.csv --policy policy.yaml
   drydock forecast rollout.yaml --fleet fleet.csv --at 2027-01-04T09:00:00Z --html timeline.html
-  drydock forecast rollout.yaml --fleet fleet.csv --takes db-008=3h --approval-delay 2d`,
+  drydock forecast rollout.yaml --fleet fleet.csv --takes db-008=3h --approval-delay 2d
+  kubectl get nodes -o json | drydock forecast rollout.yaml --fleet /dev/stdin
+  drydock forecast rollout.yaml --fleet hosts.csv --field id=Hostname --field 'window=Patch Schedule'`,
 		Args:              cobra.ExactArgs(1),
 		ValidArgsFunction: completeFile(documentExtensions),
 		RunE:              o.run,
 	}
 	addFleetFlags(cmd, &o.fleet, &o.policy)
+	addStrictFlag(cmd, &o.strict)
 	cmd.Flags().Var(&o.at, "at", "the time to submit it at, in RFC 3339 (default now)")
 	cmd.Flags().BoolVar(&o.json, "json", false, "write JSON")
 	addHTMLFlag(cmd, &o.html)
@@ -72,15 +76,19 @@ func (o *forecastOptions) run(cmd *cobra.Command, args []string) error {
 	whatIf, whatIfErr := o.whatIf()
 	spec, specErr := config.LoadRollout(args[0])
 	policy, policyErr := loadPolicy(o.policy)
-	fleet, fleetErr := config.LoadFleet(string(o.fleet))
+	inventory, fleetErr := o.fleet.load()
 	if err := errors.Join(whatIfErr, specErr, policyErr, fleetErr); err != nil {
 		return badInput(err)
+	}
+	warnings := config.Review(config.Inputs{Spec: &spec, Inventory: inventory, Policy: policy})
+	if err := heed(warnings, o.strict, func(line string) { fmt.Fprintln(cmd.ErrOrStderr(), safe(line)) }); err != nil {
+		return err
 	}
 	at := o.at.Time
 	if at.IsZero() {
 		at = time.Now().Truncate(time.Second)
 	}
-	view, err := orchestration.Preview(spec, fleet, policy, at)
+	view, err := orchestration.Preview(spec, inventory.Fleet, policy, at)
 	if err != nil {
 		return err
 	}
@@ -94,7 +102,7 @@ func (o *forecastOptions) run(cmd *cobra.Command, args []string) error {
 		}
 	}
 	if o.json {
-		err = writeForecastJSON(cmd.OutOrStdout(), f)
+		err = writeForecastJSON(cmd.OutOrStdout(), f, warnings)
 	} else {
 		err = o.writeSummary(cmd.OutOrStdout(), spec, f)
 	}

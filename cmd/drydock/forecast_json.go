@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/drydock/drydock/orchestration"
+	"github.com/drydock/drydock/window"
 )
 
 type waveJSON struct {
@@ -14,17 +15,22 @@ type waveJSON struct {
 	SoakUntil jsonTime `json:"soakUntil"`
 }
 
-func writeForecastJSON(w io.Writer, f orchestration.Forecast) error {
+func writeForecastJSON(w io.Writer, f orchestration.Forecast, problems window.Problems) error {
+	warnings := make([]string, len(problems))
+	for i, p := range problems {
+		warnings[i] = p.Error()
+	}
 	waves := make([]waveJSON, len(f.Waves))
 	for i, wave := range f.Waves {
 		waves[i] = waveJSON{wave.Name, jsonTime(wave.Opens), jsonTime(wave.Passes), jsonTime(wave.SoakUntil)}
 	}
 	object := beginObject(w, struct {
-		At     jsonTime             `json:"at"`
-		Finish jsonTime             `json:"finish"`
-		Pause  *orchestration.Pause `json:"pause,omitempty"`
-		Waves  []waveJSON           `json:"waves"`
-	}{jsonTime(f.At), jsonTime(f.Finish), f.Pause, waves})
+		At       jsonTime             `json:"at"`
+		Finish   jsonTime             `json:"finish"`
+		Pause    *orchestration.Pause `json:"pause,omitempty"`
+		Waves    []waveJSON           `json:"waves"`
+		Warnings []string             `json:"warnings"`
+	}{jsonTime(f.At), jsonTime(f.Finish), f.Pause, waves, warnings})
 	addList(object, "operations", slices.Values(f.Operations), appendForecastOperation)
 	addList(object, "unschedulable", slices.Values(f.Unschedulable), appendUnschedulable)
 	return object.end()

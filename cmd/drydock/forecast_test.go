@@ -77,7 +77,7 @@ func TestForecastCases(t *testing.T) {
 func TestForecastJSONHasNullForWhatIsAbsentAndKeepsTextAsText(t *testing.T) {
 	got := drydock(t, "forecast", file(t, "r.yaml", "{targets: {include: [{all: true}]}, estimate: 1h}"),
 		"--fleet", file(t, "f.json", `[{"id": "a\"\\é\u202eb"}]`), "--at", "2027-01-04T10:00:00+01:00", "--json")
-	assert.JSONEq(t, `{"at": "2027-01-04T09:00:00Z", "finish": "2027-01-04T10:00:00Z", "waves": [], "unschedulable": [],
+	assert.JSONEq(t, `{"at": "2027-01-04T09:00:00Z", "finish": "2027-01-04T10:00:00Z", "waves": [], "warnings": [], "unschedulable": [],
 		"operations": [{"runtime": "a\"\\é\u202eb", "wave": "", "state": "succeeded",
 			"start": "2027-01-04T09:00:00Z", "end": "2027-01-04T10:00:00Z", "window": {"begin": null, "end": null}}]}`, got.stdout)
 	assert.NotContains(t, got.stdout, "\u202e")

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"errors"
 	"fmt"
 	"io"
 	"strings"
@@ -12,7 +13,7 @@ import (
 )
 
 type lintOptions struct {
-	fleet  fileFlag
+	fleet  fleetFlags
 	need   durationFlag
 	at     timeFlag
 	strict bool
@@ -33,7 +34,7 @@ The exit status is 1 if there are errors or, with --strict, warnings.`,
 		ValidArgsFunction: completeFile(documentExtensions),
 		RunE:              o.run,
 	}
-	addFileFlag(cmd, &o.fleet, "fleet", "also check the policy against these runtimes", fleetExtensions)
+	o.fleet.add(cmd, "also check these runtimes, and the policy against them")
 	cmd.Flags().Var(&o.need, "need", "warn of windows shorter than this")
 	cmd.Flags().Var(&o.at, "at", "the time to judge from, in RFC 3339 (default now)")
 	cmd.Flags().BoolVar(&o.strict, "strict", false, "fail on warnings too")
@@ -41,21 +42,11 @@ The exit status is 1 if there are errors or, with --strict, warnings.`,
 	return cmd
 }
 
-func (o *lintOptions) run(cmd *cobra.Command, args []string) (err error) {
-	path, options := args[0], window.LintOptions{Need: o.need.Duration}
-	if o.fleet != "" {
-		if options.Fleet, err = config.LoadFleet(string(o.fleet)); err != nil {
-			return badInput(err)
-		}
-	}
-	problems, err := config.LintPolicy(path, o.at.orNow(), options)
+func (o *lintOptions) run(cmd *cobra.Command, args []string) error {
+	path := args[0]
+	problems, err := o.problems(path)
 	if err != nil {
 		return badInput(err)
-	}
-	if o.fleet != "" && len(options.Fleet) == 0 {
-		problems = append(problems, window.Problem{
-			Severity: window.SeverityWarning, Message: "the fleet has no runtimes to check the policy against",
-		})
 	}
 	found := map[window.Severity]int{}
 	for _, p := range problems {
@@ -72,6 +63,32 @@ func (o *lintOptions) run(cmd *cobra.Command, args []string) (err error) {
 		return statusFailed
 	}
 	return err
+}
+
+func (o *lintOptions) problems(path string) (window.Problems, error) {
+	options := window.LintOptions{Need: o.need.Duration}
+	if o.fleet.path == "" {
+		if len(o.fleet.fields) > 0 {
+			return nil, errors.New("--field needs a --fleet")
+		}
+		return config.LintPolicy(path, o.at.orNow(), options)
+	}
+	inventory, err := o.fleet.load()
+	if err != nil {
+		return nil, err
+	}
+	options.Fleet = inventory.Fleet
+	policy, problems, err := config.LoadAndLintPolicy(path, o.at.orNow(), options)
+	if len(inventory.Fleet) == 0 {
+		problems = append(problems, window.Problem{
+			Severity: window.SeverityWarning, Message: "the fleet has no runtimes to check the policy against",
+		})
+	}
+	// Without the policy, there is no telling which labels are unused.
+	if policy != nil {
+		problems = append(problems, config.Review(config.Inputs{Inventory: inventory, Policy: policy})...)
+	}
+	return problems, err
 }
 
 type problemJSON struct {

@@ -39,6 +39,7 @@ was interrupted, and 3 if it can go no further without a person.`,
 		RunE: o.run,
 	}
 	o.addFlags(cmd)
+	addStrictFlag(cmd, &o.strict)
 	cmd.Flags().BoolVar(&o.wait, "wait", false, "wait for a person to resume or approve, instead of exiting with status 3")
 	return cmd
 }
@@ -49,7 +50,7 @@ func (o *runOptions) run(cmd *cobra.Command, args []string) error {
 	if err != nil {
 		return badInput(err)
 	}
-	r, err := o.rig(ctx, cmd, out, args[1:], spec.Targets)
+	r, err := o.rig(ctx, cmd, out, args[1:], new(spec))
 	if err != nil {
 		return err
 	}
@@ -60,7 +61,7 @@ func (o *runOptions) run(cmd *cobra.Command, args []string) error {
 		}
 	}
 	if len(r.runtimes) == 0 {
-		out.log(fmt.Sprintf("warning: the targets select no runtime of %s", o.fleet))
+		out.log(fmt.Sprintf("warning: the targets select no runtime of %s", o.fleet.path))
 	}
 	r.runtimes = nil
 
@@ -72,6 +73,13 @@ func (o *runOptions) run(cmd *cobra.Command, args []string) error {
 	log := logr.New(logSink{out: out, hidden: []any{"state", "problem"}}) // Those are events too.
 	m, err := r.manager(store, log, spec.Kind)
 	if err != nil {
+		return err
+	}
+	earlier, err := earlierThan(ctx, m, spec.ID)
+	if err != nil {
+		return err
+	}
+	if err := heed(config.Review(config.Inputs{Spec: &spec, Earlier: earlier}), o.strict, out.log); err != nil {
 		return err
 	}
 	ctx, release := onSignals(ctx, out, r.stopCommands)

@@ -71,7 +71,7 @@ func (o *serveOptions) run(cmd *cobra.Command, args []string) error {
 	if _, port, err := net.SplitHostPort(o.listen); err != nil || port == "" {
 		return badInput(fmt.Errorf("--listen %q: want a host and a port, such as 127.0.0.1:8080", o.listen))
 	}
-	r, err := o.rig(ctx, cmd, out, args, orchestration.All())
+	r, err := o.rig(ctx, cmd, out, args, nil)
 	if err != nil {
 		return err
 	}
