@@ -96,33 +96,22 @@ func (p *pass[K, T]) dispatch(ctx context.Context) {
 	}
 	goingOn := true
 	for _, c := range components {
-		switch {
+		if err := ctx.Err(); err != nil && goingOn {
+			p.faults = append(p.faults, fault{err: fmt.Errorf("before component %q: %w", c.Name, err)})
+			goingOn = false
+		}
+		switch skipped := holds(c.Skip, p.object); {
+		case goingOn && skipped:
+			status := Status{Name: c.Name, State: Unmanaged}
+			p.outcome.Statuses = append(p.outcome.Statuses, status)
+			p.report(ctx, status)
 		case goingOn:
-			goingOn = p.visit(ctx, c)
-		case !holds(c.Skip, p.object):
+			done := p.turn(ctx, c)
+			goingOn = p.stillWanted(ctx) && (done || c.Optional)
+		case !skipped:
 			p.outcome.HeldBack = append(p.outcome.HeldBack, c.Name)
 		}
 	}
-}
-
-// visit deals with one component, and reports whether the pass goes on to the next.
-func (p *pass[K, T]) visit(ctx context.Context, c Component[T]) bool {
-	skipped := holds(c.Skip, p.object)
-	if err := ctx.Err(); err != nil {
-		p.faults = append(p.faults, fault{err: fmt.Errorf("before component %q: %w", c.Name, err)})
-		if !skipped {
-			p.outcome.HeldBack = append(p.outcome.HeldBack, c.Name)
-		}
-		return false
-	}
-	if skipped {
-		status := Status{Name: c.Name, State: Unmanaged}
-		p.outcome.Statuses = append(p.outcome.Statuses, status)
-		p.report(ctx, status)
-		return true
-	}
-	done := p.turn(ctx, c)
-	return p.stillWanted(ctx) && (done || c.Optional)
 }
 
 // turn gives a component its turn, and reports whether it is done.

@@ -42,16 +42,17 @@ func canonicalize[S any](spec S, ignore []path) (string, error) {
 // UTF-8, for which Marshal silently writes an escape. A spec may also spell that
 // escape out, and then it is still there when the data is read and encoded again.
 func hadInvalidText[S any](data []byte) bool {
+	if !utf8.Valid(data) {
+		return true
+	}
 	escape := []byte(`\ufffd`)
 	if !bytes.Contains(data, escape) {
-		return !utf8.Valid(data)
+		return false
 	}
-	spec, err := decode[S](string(data))
-	if err != nil {
-		return false // It is refused later, for that.
-	}
-	again, err := json.Marshal(spec)
-	return err != nil || !utf8.Valid(data) || bytes.Count(again, escape) < bytes.Count(data, escape)
+	// A spec that cannot be read back is refused either way.
+	spec, _ := decode[S](string(data))
+	again, _ := json.Marshal(spec)
+	return bytes.Count(again, escape) < bytes.Count(data, escape)
 }
 
 func decode[S any](text string) (spec S, err error) {

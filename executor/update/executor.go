@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"strings"
 	"time"
 
 	"github.com/drydock/drydock/orchestration"
@@ -119,7 +118,7 @@ func (m *machine[S]) takeUp(ctx context.Context, r Revision) (skip string, err e
 	// An update to the same spec waits for a run that may yet come up, and replaces
 	// one that has stopped.
 	m.propose(*m.revision(m.Current), Snapshot{})
-	m.Intent.Update.ScaleOnly = !m.needsNewRun()
+	m.dropScaleOnlyIfStopped()
 	return "", nil
 }
 
@@ -160,70 +159,12 @@ func (m *machine[S]) timeOut(ctx context.Context) (orchestration.Result, error) 
 	case m.begun():
 		return orchestration.Result{}, fmt.Errorf("update: %q is left midway to revision %d: %s", m.config.Name, m.Next, m.Message)
 	}
-	m.Failure = cmp.Or(m.Failure, "the operation timed out before the workload was touched")
+	why := "the operation timed out before the workload was touched"
+	if m.Snapshot.active() {
+		why += ", during a snapshot; if it stops with that snapshot, it stays stopped until a retry"
+	}
+	m.Failure = cmp.Or(m.Failure, why)
 	return orchestration.Result{Message: m.Failure}, m.save(ctx)
-}
-
-func (e executor[S]) DryRun(ctx context.Context, op orchestration.Operation) (string, error) {
-	m, revision, err := e.open(ctx, op)
-	if err != nil {
-		return "", err
-	}
-	skip, err := m.takeUp(ctx, revision)
-	if err != nil {
-		return "", err
-	}
-	if skip != "" {
-		return "would change nothing", nil
-	}
-	if err := m.rehearse(ctx); err != nil {
-		return "", fmt.Errorf("update: %q: %w", m.config.Name, err)
-	}
-	return m.describeUpdate(), nil
-}
-
-// rehearse returns what would keep the update from beginning. It changes only
-// the working copy of the status.
-func (m *machine[S]) rehearse(ctx context.Context) error {
-	if err := m.observe(ctx); err != nil {
-		return err
-	}
-	p := &m.Intent.Update
-	if m.needsNewRun() {
-		p.ScaleOnly = false
-	}
-	if m.changesNothing() {
-		return nil
-	}
-	if err := m.validate(ctx); err != nil {
-		return err
-	}
-	if p.Phase == securing && !p.ScaleOnly && m.seen.State.stopped() {
-		_, err := m.chooseSource()
-		return err
-	}
-	return nil
-}
-
-func (m *machine[S]) describeUpdate() string {
-	current := m.revision(m.Current)
-	if current == nil {
-		return "would update the workload"
-	}
-	var paths []string
-	for _, d := range m.marks.diff(current.Spec, m.revision(m.Next).Spec) {
-		paths = append(paths, cmp.Or(d.Path, "the workload"))
-	}
-	switch {
-	case m.changesNothing():
-		return "would wait for the workload to be up"
-	case m.Intent.Update.ScaleOnly:
-		return "would scale " + cmp.Or(strings.Join(paths, ", "), "the workload")
-	case len(paths) == 0:
-		return "would restart the workload"
-	default:
-		return "would update " + strings.Join(paths, ", ")
-	}
 }
 
 func retryable(err error) error {

@@ -216,7 +216,7 @@ func TestATimeoutGivesUpOnlyAnUpdateThatHasTouchedNothing(t *testing.T) {
 	op.TimedOut = true
 	_, err := op.call()
 	require.NoError(t, err)
-	assert.ErrorContains(t, j.settle(), "timed out before the workload was touched")
+	assert.ErrorContains(t, j.settle(), "timed out before the workload was touched, during a snapshot")
 	assert.Equal(t, []string{"snapshot"}, j.calls)
 
 	op = j.operation("b", v2)

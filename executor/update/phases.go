@@ -10,9 +10,7 @@ import (
 // update needs neither.
 func (m *machine[S]) secure(ctx context.Context) error {
 	p := &m.Intent.Update
-	if m.needsNewRun() {
-		p.ScaleOnly = false
-	}
+	m.dropScaleOnlyIfStopped()
 	switch {
 	case m.changesNothing():
 		if m.stayedUp() {
@@ -29,6 +27,14 @@ func (m *machine[S]) secure(ctx context.Context) error {
 		m.goOnFromSnapshot()
 	}
 	return nil
+}
+
+// dropScaleOnlyIfStopped makes a full update of a change of scale whose run cannot
+// go on. That is another change to the workload, so it is validated again.
+func (m *machine[S]) dropScaleOnlyIfStopped() {
+	if p := &m.Intent.Update; p.ScaleOnly && m.needsNewRun() {
+		p.ScaleOnly, p.Validated = false, false
+	}
 }
 
 // changesNothing reports whether the update leads to the revision that the
@@ -53,28 +59,6 @@ func (m *machine[S]) goOnFromSnapshot() {
 		p.Source, p.Touched, p.Halting = source, true, halting{}
 		p.enter(applying)
 	}
-}
-
-func (m *machine[S]) needsValidation() bool {
-	_, validates := m.config.Workload.(Validator[S])
-	p := m.Intent.Update
-	return validates && !p.Validated && (p.Phase == securing || p.Phase == applying)
-}
-
-func (m *machine[S]) validate(ctx context.Context) error {
-	validator, ok := m.config.Workload.(Validator[S])
-	if !ok {
-		return nil
-	}
-	change, err := m.change()
-	if err != nil {
-		return err
-	}
-	if err := validator.Validate(ctx, change); err != nil {
-		return fmt.Errorf("validating the revision: %w", err)
-	}
-	m.Intent.Update.Validated = true
-	return nil
 }
 
 func (m *machine[S]) scale(ctx context.Context) error {

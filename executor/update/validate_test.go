@@ -59,6 +59,22 @@ func TestARevisionThatArrivesMidwayIsValidatedToo(t *testing.T) {
 	assert.Equal(t, []string{"v1", "v3"}, j.data)
 }
 
+func TestAChangeOfScaleThatBecomesARestartIsValidatedAgain(t *testing.T) {
+	j := runningJob(t, validates)
+	j.known = j.checkpoint("chk")
+	validations := 0
+	j.around = func(point string) {
+		if point == "after validate" {
+			if validations++; validations == 1 {
+				j.end(update.Failed)
+			}
+		}
+	}
+	require.NoError(t, j.update(scaled))
+	assert.Equal(t, 2, validations)
+	assert.Len(t, j.runs, 1)
+}
+
 func TestARetryValidatesAgain(t *testing.T) {
 	j := runningJob(t, validates)
 	j.triggerFailures = 4
