@@ -135,9 +135,9 @@ const (
 
 var (
 	// beginsWithKey is YAML that is an object, after any comments, "%YAML" and "---".
-	beginsWithKey = regexp.MustCompile(`\A([ \t]*([#%].*|---)?\r?\n)*["']?[\w./-]+["']?:\s`)
+	beginsWithKey = regexp.MustCompile(`\A([ \t]*([#%].*|---)?\r?\n)*["']?\w[\w ./-]*["']?:\s`)
 	// listUnderKey tells YAML from a table below a title such as "Exported: today".
-	listUnderKey = regexp.MustCompile(`(?m)^["']?[\w./-]+["']?:[ \t]*(\[\]\s*$|(#.*)?\r?\n(\s*#.*\n)*\s*-\s)|^apiVersion: `)
+	listUnderKey = regexp.MustCompile(`(?m)^["']?\w[\w ./-]*["']?:[ \t]*(\[\]\s*$|(#.*)?\r?\n(\s*#.*\n)*\s*-\s)|^apiVersion: `)
 )
 
 // syntaxOf goes by the content where the name does not settle it, since a pipe

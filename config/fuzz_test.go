@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"regexp"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -41,6 +42,7 @@ func FuzzPolicy(f *testing.F) {
 	f.Add(sample(f, "policy.yaml"))
 	f.Add(configMap("rules:\n- &a {days: [Sat], timeBegin: 010000+0000, timeEnd: 040000+0000}\n- <<: *a\n"))
 	f.Add(`{"deny": [{"cron": "0 2 * * 7", "duration": "2h"}], "default": "2nd Tue +4d"}`)
+	f.Add("%YAML 1.2\n---\n" + configMap(denyHolidays) + "\n  holidays.ics: " + strconv.Quote(sample(f, "holidays.ics")))
 	f.Add("\xff\xfed\x00e\x00n\x00y\x00:\x00 \x00S\x00a\x00t\x00")
 	f.Fuzz(func(t *testing.T, text string) {
 		policy, err := config.ReadPolicy("policy", strings.NewReader(text))
@@ -81,16 +83,25 @@ func FuzzFleet(f *testing.F) {
 	f.Add("- &a {id: a, labels: {b: c}, window: [Sat]}\n- <<: *a\n  id: b\n")
 	f.Add(`[{"id": "a", "b": 1}, {"runtimeID": "b"}]`)
 	f.Add("{\"id\": \"a\"}\n{\"id\": \"b\"}\n")
+	for _, name := range []string{"nodes.yaml", "instances.json", "clusters.json"} {
+		f.Add(sample(f, name))
+	}
+	f.Add(`{"servers": [{"a": {"b": "c"}, "d": [{"Key": "e", "Value": "f"}], "freeze": {"rrule": "FREQ=DAILY"}, "Blackout": "Sat"}]}`)
 	f.Fuzz(func(t *testing.T, text string) {
-		fleet, err := config.ReadFleet("fleet", strings.NewReader(text))
-		if !accepted(t, text, err) {
-			return
-		}
-		seen := map[string]bool{"": true}
-		for _, r := range fleet {
-			require.False(t, seen[r.ID])
-			seen[r.ID] = true
-			require.NoError(t, orchestration.Spec{Targets: orchestration.IDs(r.ID), Parameters: r.Labels}.Validate())
+		for _, fields := range [][]string{nil, {"id=a.b", "labels=d"}} {
+			got, err := inventory(text, fields...)
+			if !accepted(t, text, err) {
+				continue
+			}
+			seen := map[string]bool{"": true}
+			for _, r := range got.Fleet {
+				require.False(t, seen[r.ID])
+				seen[r.ID] = true
+				require.NoError(t, orchestration.Spec{Targets: orchestration.IDs(r.ID), Parameters: r.Labels}.Validate())
+			}
+			for _, p := range config.Review(config.Inputs{Inventory: got}) {
+				require.NotContains(t, p.Error(), "\n")
+			}
 		}
 	})
 }

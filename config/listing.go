@@ -126,8 +126,12 @@ func readGKEPolicy(b *fleetBuilder, v document.Value) (windows, freezes parsedWi
 	switch recurring, daily := o.Get("recurringWindow"), o.Get("dailyMaintenanceWindow"); {
 	case recurring.Present() && daily.Present():
 		v.Failf("a cluster has a recurring or a daily window, not both")
+	case recurring.Present() && !recurring.Has("recurrence"):
+		recurring.Failf(`a recurring window needs a "recurrence"`)
 	case recurring.Present():
 		windows = b.windowsOf(recurring)
+	case daily.Present() && !daily.Has("startTime"):
+		daily.Failf(`a daily window needs a "startTime"`)
 	case daily.Present():
 		windows = shared(b.windows, dailyGKEWindow(daily), parseWindows)
 	}
