@@ -108,7 +108,7 @@ func parseWindowObject(object string) parsedWindows {
 // window that it could otherwise express. "every day" must be taken out first.
 var laterSpelling = regexp.MustCompile(`(?i)` + strings.Join([]string{
 	`\b(every|of|rrule|mo|tu|we|th|fr|sa|su)\b|[&(]|, *and\b`,
-	`(:\d\d|m) *\+ *\d+ *d`,                 // 22:00-04:00 +1d
+	`(:\d\d|m|noon|night) *\+ *\d+ *d`,      // 22:00-04:00 +1d
 	`\d{4}-\d\d-\d\d +\d.*\d{4}-\d\d-\d\d `, // local instants
 }, "|"))
 

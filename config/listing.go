@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/drydock/drydock/internal/document"
 )
@@ -143,8 +144,12 @@ func readGKEPolicy(b *fleetBuilder, v document.Value) (windows, freezes parsedWi
 			exclusion.Failf(`an exclusion needs a "startTime" and an "endTime"`)
 			continue
 		}
-		freeze := shared(b.windows, begin.Text()+".."+end.Text(), parseWindows)
-		failAt(exclusion, freeze.err)
+		faults := v.Faults()
+		text := begin.Time().Format(time.RFC3339Nano) + ".." + end.Time().Format(time.RFC3339Nano)
+		freeze := shared(b.windows, text, parseWindows)
+		if v.Faults() == faults {
+			failAt(exclusion, freeze.err)
+		}
 		freezes.windows = append(freezes.windows, freeze.windows...)
 	}
 	return windows, freezes

@@ -26,7 +26,7 @@ const secondDocument = "a second YAML document begins here, and a file may have 
 // string as typed, and every value is on its line of the YAML. So one strict
 // reader serves both, and its faults have the right lines.
 func yamlToJSON(text []byte) ([]byte, error) {
-	if countSeparators(text) > maxYAMLValues {
+	if estimateValues(text) > maxYAMLValues {
 		return nil, errTooManyValues(0)
 	}
 	commentOutVersion(text)

@@ -16,12 +16,13 @@ func errTooManyValues(line int) error {
 	return faultf(line, "more values than the limit of 2,000,000 for YAML; write the file as JSON")
 }
 
-// countSeparators counts each ",", "- " and ": " outside quotes and comments. As
-// each stands for a value, a text with too many can be refused before the parser
-// has spent gigabytes on it.
-func countSeparators(text []byte) (count int) {
+// estimateValues counts what "," and "- " announce, and the key and value around
+// each ": ", outside quotes and comments. So a text with too many is refused before
+// the parser, which cannot be stopped, has spent seconds and gigabytes on it.
+func estimateValues(text []byte) (count int) {
 	var closer byte // of the quote or comment that is open
 	for i, c := range text {
+		beforeSpace := i+1 < len(text) && text[i+1] <= ' '
 		switch {
 		case c == '\n' || c == closer:
 			closer = 0
@@ -30,8 +31,10 @@ func countSeparators(text []byte) (count int) {
 			closer = c
 		case c == '#':
 			closer = '\n'
-		case c == ',', (c == '-' || c == ':') && i+1 < len(text) && text[i+1] <= ' ':
+		case c == ',' || c == '-' && beforeSpace:
 			count++
+		case c == ':' && beforeSpace:
+			count += 2
 		}
 	}
 	return count

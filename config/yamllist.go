@@ -136,8 +136,8 @@ type listCutter struct {
 	indent   int  // of the list's items, or -1 outside the list
 	listCut  bool // the list has been cut
 
-	partSize, partSeparators int
-	tooManyValues            bool
+	partSize, partValues int
+	tooManyValues        bool
 }
 
 func newListCutter(r io.Reader) *listCutter {
@@ -151,7 +151,7 @@ func (c *listCutter) Read(p []byte) (int, error) {
 			return 0, err
 		}
 		c.pending = c.pass(line)
-		if c.tooManyValues = c.partSeparators > maxYAMLValues; c.tooManyValues {
+		if c.tooManyValues = c.partValues > maxYAMLValues; c.tooManyValues {
 			return 0, errTooManyValues(0)
 		}
 	}
@@ -168,11 +168,11 @@ func (c *listCutter) pass(line []byte) []byte {
 	c.size += int64(len(line))
 	if c.cutsBefore(line) {
 		c.cuts++
-		c.partSize, c.partSeparators = 0, 0
+		c.partSize, c.partValues = 0, 0
 		line = append([]byte("---\n"), line...)
 	}
 	c.partSize += len(line)
-	c.partSeparators += countSeparators(line)
+	c.partValues += estimateValues(line)
 	return line
 }
 
