@@ -133,3 +133,9 @@ func (p *process) metric(name string) int {
 	require.NoError(p.t, err)
 	return n
 }
+
+func TestTheBrokerNeedsNoZoneFiles(t *testing.T) {
+	imports, err := exec.CommandContext(t.Context(), "go", "list", "-deps", ".").Output()
+	require.NoError(t, err)
+	require.Contains(t, strings.Fields(string(imports)), "time/tzdata")
+}

@@ -18,9 +18,9 @@ func ownGroup() *syscall.SysProcAttr { return &syscall.SysProcAttr{Setsid: true}
 // a shell that dies at once while its child is cleaning up.
 func endFamily(leader *os.Process, mark string, delay time.Duration) {
 	f := family{mark: mark, sessions: map[int]bool{leader.Pid: true}}
-	groups, err := f.groups()
-	if err != nil {
-		groups = []int{leader.Pid}
+	groups := f.groups()
+	if !slices.Contains(groups, leader.Pid) { // The processes could not be listed.
+		groups = append(groups, leader.Pid)
 	}
 	signal(groups, syscall.SIGTERM)
 
@@ -28,14 +28,14 @@ func endFamily(leader *os.Process, mark string, delay time.Duration) {
 		time.Sleep(10 * time.Millisecond)
 		groups = slices.DeleteFunc(groups, func(group int) bool { return syscall.Kill(-group, 0) != nil })
 		if len(groups) == 0 {
-			groups, _ = f.groups() // Cleaning up may have started more.
+			groups = f.groups() // Cleaning up may have started more.
 		}
 	}
 
 	// A process can make a new group between a look and the signal. The rounds
 	// are bounded, as one that has become another user's cannot be killed.
 	for round := 0; len(groups) > 0 && round < 5; round++ {
-		latest, _ := f.groups()
+		latest := f.groups()
 		signal(slices.Concat(groups, latest), syscall.SIGKILL)
 		groups = latest
 	}
@@ -59,11 +59,8 @@ type family struct {
 }
 
 // groups returns the family's process groups as they are now.
-func (f family) groups() ([]int, error) {
-	processes, err := listProcesses()
-	if err != nil {
-		return nil, err
-	}
+func (f family) groups() []int {
+	processes := listProcesses()
 	sessionOf := make(map[int]int, len(processes))
 	for _, p := range processes {
 		sessionOf[p.id] = p.session
@@ -86,5 +83,5 @@ func (f family) groups() ([]int, error) {
 			groups = append(groups, p.group)
 		}
 	}
-	return groups, nil
+	return groups
 }

@@ -2,7 +2,6 @@ package command
 
 import (
 	"bytes"
-	"errors"
 	"fmt"
 	"os"
 	"slices"
@@ -10,15 +9,16 @@ import (
 	"strings"
 )
 
-// listProcesses reads /proc, since a container often has no ps.
-func listProcesses() ([]process, error) {
+// listProcesses reads /proc, since a container often has no ps. It leaves out
+// what it cannot read.
+func listProcesses() []process {
 	// A /proc that is missing, or is of another namespace, has no entry for this process.
 	if self, err := os.Readlink("/proc/self"); err != nil || self != strconv.Itoa(os.Getpid()) {
-		return nil, errors.New("/proc does not show this process")
+		return nil
 	}
 	entries, err := os.ReadDir("/proc")
 	if err != nil {
-		return nil, err
+		return nil
 	}
 	var processes []process
 	for _, entry := range entries {
@@ -39,7 +39,7 @@ func listProcesses() ([]process, error) {
 			processes = append(processes, p)
 		}
 	}
-	return processes, nil
+	return processes
 }
 
 // hasVariable reports whether a process was started with KEY=VALUE in its environment.

@@ -8,23 +8,23 @@ import (
 	"strings"
 )
 
-// listProcesses asks ps. That has no portable way to show a session, so each
-// process group counts as one.
-func listProcesses() ([]process, error) {
+// listProcesses asks ps, and leaves out what it cannot learn. There is no portable
+// way to show a session, so each process group counts as one.
+func listProcesses() []process {
 	table, err := exec.Command("/bin/ps", "-A", "-o", "pid=", "-o", "ppid=", "-o", "pgid=").Output()
 	if err != nil {
-		return nil, err
+		return nil
 	}
 	var processes []process
 	for line := range strings.Lines(string(table)) {
 		var p process
 		if _, err := fmt.Sscan(line, &p.id, &p.parent, &p.group); err != nil {
-			return nil, err
+			continue
 		}
 		p.session = p.group
 		processes = append(processes, p)
 	}
-	return processes, nil
+	return processes
 }
 
 // hasVariable is always false, as there is no portable way to tell.

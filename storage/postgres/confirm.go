@@ -32,7 +32,7 @@ const selectMayNotWait = `SELECT current_setting('synchronous_commit') = 'local'
 // standbys it writes nothing.
 func (s *Store) confirm(ctx context.Context, conn *pgx.Conn) error {
 	const key = `chr(1) || 'confirmation ' || pg_backend_pid()`
-	// The timeout is lifted last, so that only the wait is exempt from it.
+	// Unlike a COMMIT inside a procedure, this one is not subject to statement_timeout.
 	results := conn.PgConn().Exec(ctx, `BEGIN ISOLATION LEVEL READ COMMITTED;
 		INSERT INTO `+s.names.table+` (key, version, tag, value)
 			SELECT `+key+`, 0, '', '' WHERE current_setting('synchronous_standby_names') <> '';
@@ -40,7 +40,6 @@ func (s *Store) confirm(ctx context.Context, conn *pgx.Conn) error {
 		DELETE FROM `+s.names.table+` WHERE key = `+key+`;
 		SET LOCAL synchronous_commit = on;
 		SET LOCAL client_min_messages = warning;
-		SET LOCAL statement_timeout = 0;
 		COMMIT;
 		SELECT true`)
 	outcome, err := readOutcome(conn.PgConn(), results, 1)

@@ -31,6 +31,17 @@ func awaitRecord(t *testing.T, store storage.Store, key string) {
 	})
 }
 
+// The first words of the statements in which a commit can wait for the standby.
+const (
+	inCall         = "CALL"
+	inConfirmation = "BEGIN"
+)
+
+// waitingIn selects the sessions of that name that wait for the standby in such a statement.
+func waitingIn(name, statement string) string {
+	return fmt.Sprintf("FROM pg_stat_activity WHERE application_name = '%s' AND wait_event = 'SyncRep' AND query LIKE '%s%%'", name, statement)
+}
+
 func TestOpenFollowsThePrimary(t *testing.T) {
 	t.Parallel()
 	ctx := t.Context()
@@ -95,10 +106,6 @@ func TestNoCommitIsAnsweredBeforeTheSynchronousStandbyHasIt(t *testing.T) {
 		go func() { answer <- store.Commit(ctx, writes...) }()
 		return answer
 	}
-	waitingIn := func(name, query string) string {
-		return fmt.Sprintf("FROM pg_stat_activity WHERE application_name = '%s' AND wait_event = 'SyncRep' AND query LIKE '%s%%'", name, query)
-	}
-	const inCall, inConfirmation = "CALL", "BEGIN"
 	awaitWaiting := func(name, query string, answer <-chan error) {
 		t.Helper()
 		eventually(t, func() bool {
@@ -126,6 +133,11 @@ func TestNoCommitIsAnsweredBeforeTheSynchronousStandbyHasIt(t *testing.T) {
 	for name, answer := range applied {
 		awaitWaiting(name, inConfirmation, answer)
 	}
+	eventually(t, func() bool {
+		const outlastsTimeout = " AND now() - query_start > '1500 ms'"
+		return len(applied["timeout"]) > 0 || selectOne[bool](t, admin, "SELECT count(*) > 0 "+waitingIn("timeout", inConfirmation)+outlastsTimeout)
+	})
+	require.Empty(t, applied["timeout"])
 
 	// A caller who gives up leaves a commit that reads show, and that is not confirmed.
 	write := put("abandoned", 0)

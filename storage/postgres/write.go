@@ -85,7 +85,8 @@ func (s *Store) call(ctx context.Context, conn *pgx.Conn, args []argument) (appl
 	if err != nil {
 		return false, err
 	}
-	mayNotWait, applied := outcome.rows[0], outcome.rows[1]
+	mayNotWait := outcome.rows[0]
+	applied = outcome.rows[1]
 	if applied && (outcome.waitCutShort || mayNotWait) {
 		return true, s.confirm(ctx, conn)
 	}
