@@ -10,6 +10,11 @@
 // YAML or JSON list, or JSON Lines. Keys ignore letter case, and values stay as
 // typed, so "version: 1.10" is 1.10 and "country: NO" is NO.
 //
+// A policy may name iCalendar files. A fleet may be the output of kubectl, aws or
+// gcloud, and [LoadInventory] reads one whose columns have names of their own.
+// [Review] looks at a rollout, a fleet and a policy together, and names what is
+// probably a mistake.
+//
 // The encoding and the line ends make no difference. Nor, in labels and the
 // patterns that match them, do no-break spaces or accents stored apart from their
 // letters; IDs and parameters keep those. Whatever could be read in two ways is

@@ -53,3 +53,17 @@ func ExampleFollowFleet() {
 	fmt.Println(runtimes[0].Labels["name"])
 	// Output: Orders Zürich
 }
+
+func ExampleReview() {
+	sheet := strings.NewReader("Host Name,Blackout\ndb-1,from 2027-12-20 until further notice\n")
+
+	inventory, err := config.ReadInventory("hosts.csv", sheet, config.Field{Name: "id", Path: "Host Name"})
+	if err != nil {
+		log.Fatal(err)
+	}
+	spec := orchestration.Spec{Targets: orchestration.All()}
+	for _, problem := range config.Review(config.Inputs{Spec: &spec, Inventory: inventory}) {
+		fmt.Println(problem.Severity, "at", problem.Place)
+	}
+	// Output: error at hosts.csv: Blackout
+}

@@ -74,6 +74,15 @@ func TestTheManualsWindows(t *testing.T) {
 			assert.Error(t, err, text)
 		}
 	}
+	for _, row := range m.rows(t, "Tool") {
+		ours, err := window.Parse(code(row[2])[0])
+		require.NoError(t, err, row)
+		if strings.Contains(row[1], "read as it is") {
+			theirs, err := fromYAML[window.Window](t, code(row[1])[0]).In("UTC")
+			require.NoError(t, err)
+			assert.Equal(t, ours, theirs)
+		}
+	}
 	for _, row := range m.rows(t, "Object") {
 		assert.Equal(t, code(row[1])[0], fromYAML[window.Window](t, code(row[0])[0]).String())
 	}
