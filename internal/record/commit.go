@@ -47,10 +47,36 @@ func (c *Commit) Send(ctx context.Context, store storage.Store) error {
 	if !settled(err) {
 		c.inDoubt = true
 	}
-	if c.inDoubt && errors.Is(err, storage.ErrConflict) && slices.ContainsFunc(c.writes, changes) {
-		return c.trace(ctx, store, err)
+	if !c.inDoubt || !errors.Is(err, storage.ErrConflict) || !slices.ContainsFunc(c.writes, changes) {
+		return err
 	}
-	return err
+	// It may have conflicted with its own earlier attempt.
+	outcome, readErr := c.trace(ctx, store)
+	switch {
+	case readErr != nil:
+		return readErr
+	case outcome == ruledOut:
+		return err
+	case outcome == open:
+		return ErrOvertaken
+	case c.landedBefore(err):
+		return nil
+	}
+	return Confirm(ctx, store)
+}
+
+// Landed reads, without sending again, whether an earlier attempt is known to have been applied.
+func (c *Commit) Landed(ctx context.Context, store storage.Store) (bool, error) {
+	outcome, err := c.trace(ctx, store)
+	return outcome == applied, err
+}
+
+// landedBefore reports whether an applied commit must have landed before it was
+// refused, so that the refusal has confirmed it. It must if the refusal was for a
+// version, which never comes back.
+func (c *Commit) landedBefore(refusal error) bool {
+	conflict, ok := errors.AsType[*storage.ConflictError](refusal)
+	return ok && slices.ContainsFunc(c.writes, func(w storage.Write) bool { return w.Key == conflict.Key && w.Expect != 0 })
 }
 
 // settled reports whether sending a commit again would tell nothing new.
@@ -58,17 +84,25 @@ func settled(err error) bool {
 	return err == nil || Conflicted(err) || errors.Is(err, storage.ErrInvalid)
 }
 
-// trace finds out whether a commit in doubt has conflicted with its own earlier
-// attempt. It rests on versions never coming back. Absence does come back, so
-// it proves nothing: a commit that met a lock can still land once that is gone.
-func (c *Commit) trace(ctx context.Context, store storage.Store, conflict error) error {
+// outcome is what the records say of a commit in doubt.
+type outcome int
+
+const (
+	open     outcome = iota // it may have been applied, or may yet be
+	applied                 // one of its versions is there
+	ruledOut                // it was not applied, and never can be
+)
+
+// trace rests on versions never coming back. Absence does come back, so it
+// proves nothing: a commit that met a lock can still land once that is gone.
+func (c *Commit) trace(ctx context.Context, store storage.Store) (outcome, error) {
 	keys := make([]string, len(c.writes))
 	for i, w := range c.writes {
 		keys[i] = w.Key
 	}
 	records, err := store.List(ctx, storage.Query{Keys: keys}) // One snapshot, however many they are.
 	if err != nil {
-		return err
+		return open, err
 	}
 	versions := make(map[string]storage.Version, len(records))
 	for _, r := range records {
@@ -79,7 +113,7 @@ func (c *Commit) trace(ctx context.Context, store storage.Store, conflict error)
 		found := versions[w.Key]
 		switch {
 		case w.Action == storage.Put && found == w.Version:
-			return Confirm(ctx, store)
+			return applied, nil
 		case w.Expect == 0:
 		case found != w.Expect:
 			impossible = true
@@ -88,9 +122,9 @@ func (c *Commit) trace(ctx context.Context, store storage.Store, conflict error)
 		}
 	}
 	if unapplied && impossible {
-		return conflict
+		return ruledOut, nil
 	}
-	return ErrOvertaken
+	return open, nil
 }
 
 func changes(w storage.Write) bool {

@@ -157,10 +157,14 @@ func TestNewVersionIsPositiveAndNeverRepeats(t *testing.T) {
 	assert.Len(t, slices.Compact(versions), 40_000)
 }
 
-func TestACommitThatIsFoundAppliedIsConfirmedByAnother(t *testing.T) {
+func TestACommitThatMayHaveLandedAfterItWasRefusedIsConfirmed(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		store := newFlaky(t, fault{applied: true})
-		require.NoError(t, record.Do(t.Context(), store, put("a", 1, 2)))
+		require.NoError(t, record.Do(t.Context(), store, put("new", 0, 2)))
 		assert.Equal(t, store.commits+1, store.Counts().Commits)
+
+		store = newFlaky(t, fault{applied: true})
+		require.NoError(t, record.Do(t.Context(), store, put("a", 1, 2)))
+		assert.Equal(t, store.commits, store.Counts().Commits, "a refusal for a version comes after the landing")
 	})
 }
