@@ -68,7 +68,7 @@ func (c Config) sortBySoonest(candidates []candidate, from time.Time) {
 	for i := range candidates {
 		item, outlook := candidates[i].item, key{sec: never + 1}
 		if !item.State.Ended() {
-			q := question{item.schedule(), item.need(c.Pace)}
+			q := question{item.schedule(), c.Pace.EstimateOf(*item)}
 			var known bool
 			if outlook, known = answers[q]; !known {
 				outlook = key{sec: never}

@@ -34,6 +34,14 @@ type Pace struct {
 	Estimate time.Duration
 }
 
+// EstimateOf returns how long an item takes, and so how much of its window must be left.
+func (p Pace) EstimateOf(item Item) time.Duration {
+	if item.Estimate > 0 {
+		return item.Estimate
+	}
+	return p.Estimate
+}
+
 // Wave is a part of the fleet that has to go well before the next one starts.
 type Wave struct {
 	// Name is required, unique, and not "rest".
@@ -94,6 +102,15 @@ func (c Config) WaveName(i int) string {
 		return restName
 	}
 	return c.Waves[i].Name
+}
+
+// SoakEnd returns when the soak of a checkpoint's current wave ends. It is zero
+// if that wave has not passed, and for the rest, which does not soak.
+func (c Config) SoakEnd(checkpoint Checkpoint) time.Time {
+	if checkpoint.Passed.IsZero() || checkpoint.Wave < 0 || checkpoint.Wave >= len(c.Waves) {
+		return time.Time{}
+	}
+	return checkpoint.Passed.Add(c.Waves[checkpoint.Wave].Soak)
 }
 
 // Validate returns every fault of c, joined by [errors.Join]. Each begins with

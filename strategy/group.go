@@ -40,7 +40,7 @@ type groupKey struct {
 
 func groupOf(item *Item, pace Pace) groupKey {
 	k := groupKey{schedule: item.schedule(), immediate: item.Immediate}
-	if need := item.need(pace); need > sight {
+	if need := pace.EstimateOf(*item); need > sight {
 		k.beyondSight = need
 	}
 	return k

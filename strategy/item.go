@@ -51,7 +51,7 @@ type Hold struct {
 // Immediate and the estimate, but not the hold. It reports false if there is no
 // such instant as far ahead as the schedule looks.
 func (i Item) Earliest(from time.Time, pace Pace) (time.Time, window.Span, bool) {
-	return earliest(i.schedule(), from, i.need(pace))
+	return earliest(i.schedule(), from, pace.EstimateOf(i))
 }
 
 // schedule returns the schedule that binds the item.
@@ -60,14 +60,6 @@ func (i *Item) schedule() *window.Schedule {
 		return i.Schedule.IgnoreWindows()
 	}
 	return i.Schedule
-}
-
-// need returns how much of its window the item needs to be left.
-func (i *Item) need(pace Pace) time.Duration {
-	if i.Estimate > 0 {
-		return i.Estimate
-	}
-	return pace.Estimate
 }
 
 func earliest(s *window.Schedule, from time.Time, need time.Duration) (time.Time, window.Span, bool) {

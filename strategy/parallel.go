@@ -268,7 +268,9 @@ func (p *Parallel) adopt(e *entry, item *Item, phase phase) {
 	if phase == failed && item.Round != p.round {
 		phase = forgiven
 	}
-	e.need, e.inserted, e.phase = item.need(p.pace), item.Inserted, phase
+	e.need = p.pace.EstimateOf(*item)
+	e.inserted = item.Inserted
+	e.phase = phase
 	if p.waved {
 		e.wave = int16(item.Wave)
 	}

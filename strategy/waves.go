@@ -258,12 +258,7 @@ func (w *Waves) cleared() bool {
 }
 
 // soakEnd is zero if the wave has not passed.
-func (w *Waves) soakEnd() time.Time {
-	if w.checkpoint.Passed.IsZero() || !w.named() {
-		return time.Time{}
-	}
-	return w.checkpoint.Passed.Add(w.wave().Soak)
-}
+func (w *Waves) soakEnd() time.Time { return w.config.SoakEnd(w.checkpoint) }
 
 // soaked reports whether no soak is running and no verdict is awaited.
 func (w *Waves) soaked(now time.Time) bool { return !w.soakEnd().After(now) && !w.awaitsVerdict() }
