@@ -29,8 +29,3 @@ func soonest(times ...time.Time) (first time.Time) {
 	}
 	return first
 }
-
-// backoff is the delay after a number of failures in a row: a second, doubling up to five minutes.
-func backoff(failures int) time.Duration {
-	return min(time.Second<<min(max(failures-1, 0), 10), 5*time.Minute)
-}

@@ -10,6 +10,7 @@ import (
 
 	"github.com/go-logr/logr"
 
+	"github.com/drydock/drydock/internal/record"
 	"github.com/drydock/drydock/storage"
 	"github.com/drydock/drydock/window"
 )
@@ -37,8 +38,8 @@ type Config struct {
 	// has its own or is always open.
 	Policy *window.Policy
 	// PolicyFunc fetches the current policy, in place of Policy. It is called
-	// once each PollInterval for each orchestration, so it should be cheap.
-	// After an error the last good policy stays in force.
+	// once each PollInterval, and when the manager begins to drive an
+	// orchestration. After an error the last good policy stays in force.
 	PolicyFunc func(ctx context.Context) (*window.Policy, error)
 
 	// Clock tells the time for windows, delays and records. The default is the
@@ -88,7 +89,7 @@ func (c Config) validate() error {
 	for _, name := range sortedKeys(c.Kinds) {
 		place := fmt.Sprintf("Kinds[%q]", name)
 		if name != "" {
-			f.check(place, checkName(name))
+			f.check(place, record.CheckName(name))
 		}
 		if c.Kinds[name].Executor == nil {
 			f.check(place+".Executor", errors.New("is required"))

@@ -2,11 +2,14 @@ package orchestration
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"time"
 
+	"github.com/drydock/drydock/internal/record"
+	"github.com/drydock/drydock/orchestration/internal/journal"
+	"github.com/drydock/drydock/orchestration/internal/lease"
+	"github.com/drydock/drydock/orchestration/internal/wake"
 	"github.com/drydock/drydock/storage"
 )
 
@@ -19,196 +22,142 @@ func By(who string) Option { return Option{by: who} }
 // Because says why.
 func Because(reason string) Option { return Option{reason: reason} }
 
-func controlEvent(what string, options []Option, now time.Time) eventRecord {
-	event := eventRecord{Time: now, Type: ControlEvent, Message: clip(what)}
+// merge returns all the options as one, fit to store. A later one wins.
+func merge(options []Option) (merged Option) {
 	for _, o := range options {
 		if o.by != "" {
-			event.By = clip(o.by)
+			merged.by = record.Clip(o.by)
 		}
 		if o.reason != "" {
-			event.Reason = clip(o.reason)
+			merged.reason = record.Clip(o.reason)
 		}
 	}
-	return event
+	return merged
+}
+
+func controlEvent(what string, options []Option, now time.Time) journal.Event {
+	asked := merge(options)
+	return journal.Event{Time: now, Type: string(ControlEvent), Message: record.Clip(what), By: asked.by, Reason: asked.reason}
+}
+
+// A controlRequest is one call of a control, which may make several commits.
+type controlRequest struct {
+	id      string
+	options []Option
+	// urgent keeps it from waiting for the owner's turn.
+	urgent bool
 }
 
 // A change is one commit of a control. A control writes the header and the
-// operations itself, so every reader sees it at once, and appends to the inbox,
-// which makes the owner's next commit fail until it has read them again.
+// operations itself, so every reader sees it at once. It also appends to the
+// inbox, which makes the owner's next commit fail until it has read them again.
 type change struct {
-	*summary
-	writeSet
-	now time.Time
+	// summary is as it was read, and the control changes its header in place.
+	summary *summary
+	writes  record.Writes
+	now     time.Time
 
 	what         string // for the control's event; empty if nobody asked for the change
 	headerEdited bool
-	runtimes     []string
-	events       []eventRecord
+	runtimes     []string // whose operations it writes
+	events       []journal.Event
 }
 
-// editHeader notes that the control has changed c.header.
+// editHeader notes that the control has changed the header, and what its event is to say.
 func (c *change) editHeader(format string, args ...any) {
-	c.what, c.headerEdited = fmt.Sprintf(format, args...), true
+	c.what = fmt.Sprintf(format, args...)
+	c.headerEdited = true
 }
 
 // unfinished refuses a control on an orchestration that will start nothing more.
 func (c *change) unfinished(verb string) error {
-	if state := c.header.State; state.Ended() || state.stopped() {
-		return errorf(ErrState, "cannot %s: orchestration %q is %s", verb, c.id, state)
+	if state := c.summary.header.State; state.closed() {
+		return errorf(ErrState, "cannot %s: orchestration %q is %s", verb, c.summary.id, state)
 	}
 	return nil
 }
 
 // control applies a function to the present state and commits its writes,
-// starting again if the state moved meanwhile.
-func (m *Manager) control(ctx context.Context, id string, options []Option, apply func(*change) error) error {
-	return contend(ctx, func() error {
-		s, err := readSummary(ctx, m.store, id)
+// starting again if the state has moved meanwhile.
+func (m *Manager) control(ctx context.Context, request *controlRequest, apply func(*change) error) error {
+	mayWait := !request.urgent
+	return record.Contend(ctx, func() error {
+		s, err := m.readForControl(ctx, request, mayWait)
 		if err != nil {
 			return err
 		}
-		before, c := s.header, &change{summary: s, now: m.now()}
-		if err := apply(c); err != nil || len(c.runtimes) == 0 && !c.headerEdited {
+		mayWait = false
+		before := s.header
+		c := &change{summary: s, now: m.now()}
+		if err := apply(c); err != nil {
 			return err
 		}
-		if c.what != "" {
-			c.events = slices.Insert(c.events, 0, controlEvent(c.what, options, c.now))
+		if len(c.runtimes) == 0 && !c.headerEdited {
+			return record.Confirm(ctx, m.store)
 		}
-		c.appendToInbox(append(c.events, headerEvents(&before, &c.header, c.now)...))
-		if c.headerEdited {
-			c.header.UpdatedAt = c.now
-			c.put(headerTable.key(id), c.headerVersion, c.header.State, &c.header)
-		} else {
-			c.check(headerTable.key(id), c.headerVersion)
-		}
-		if err := c.commit(ctx, m.store); err != nil {
-			return err
-		}
-		m.signals.send(id, controlled, stateChanged, eventsLogged)
-		return nil
+		return m.commitChange(ctx, c, &before, request.options)
 	})
 }
 
-// target is an operation that a control names.
-type target struct {
-	attempt
-	runtime string
-	found   bool
-	version storage.Version
-	stored  share
-	lock    lock
+// readForControl reads the summary, after the owner's turn if it may wait for one.
+func (m *Manager) readForControl(ctx context.Context, request *controlRequest, mayWait bool) (*summary, error) {
+	s, err := readSummary(ctx, m.store, request.id)
+	if err != nil || !mayWait || s.progress.Turn <= 0 {
+		return s, err
+	}
+	if err := wake.Sleep(ctx, min(s.progress.Turn, maxTurn)); err != nil {
+		return nil, err
+	}
+	return readSummary(ctx, m.store, request.id)
 }
 
-// save writes a target that the control has changed.
-func (c *change) save(t *target) {
-	c.put(operationTable.key(c.id, t.runtime), t.version, t.State, &t.attempt)
-	c.inbox.Tally.replace(t.stored, t.share())
-	c.runtimes = append(c.runtimes, t.runtime)
-	if t.State != t.stored.state {
-		c.events = append(c.events, operationEvent(&t.attempt, c.now))
-	}
-}
-
-// operationControl is a control that acts on operations.
-type operationControl struct {
-	// did words the event, given "runtime a" or "12 runtimes".
-	did func(runtimes string) string
-	// edit may be called more than once for a target, and the last call counts.
-	edit func(*change, *target) error
-}
-
-const (
-	controlChunk     = 1000
-	controlChunkSize = 8 << 20
-)
-
-var errChunkTooLarge = errors.New("the chunk does not fit in one commit")
-
-// controlOperations applies a control to the latest operations of some
-// runtimes. If they take more than one commit, all are checked first, so that
-// a refused control changes nothing.
-func (m *Manager) controlOperations(ctx context.Context, id string, runtimes []string, options []Option, oc operationControl) error {
-	runtimes = slices.Compact(slices.Sorted(slices.Values(runtimes)))
-	size := controlChunk
-	pass := func(rehearsal bool) error {
-		for left := runtimes; len(left) > 0; {
-			chunk := left[:min(size, len(left))]
-			err := m.control(ctx, id, options, func(c *change) error {
-				err := c.editOperations(ctx, m.store, chunk, oc)
-				if rehearsal {
-					c.runtimes, c.headerEdited = nil, false
-				}
-				return err
-			})
-			if errors.Is(err, errChunkTooLarge) {
-				size = len(chunk) / 2
-				continue
-			} else if err != nil {
-				return err
-			}
-			left = left[len(chunk):]
-		}
-		return nil
-	}
-	if len(runtimes) > 1 {
-		if err := pass(true); err != nil {
-			return err
-		}
-	}
-	return pass(false)
-}
-
-func (c *change) editOperations(ctx context.Context, store storage.Store, runtimes []string, oc operationControl) error {
-	var keys []string
-	for _, runtime := range runtimes {
-		if checkName(runtime) == nil {
-			keys = append(keys, operationTable.key(c.id, runtime), lockTable.key(runtime))
-		}
-	}
-	records, err := fetch(ctx, store, keys...)
-	if err != nil {
+func (m *Manager) commitChange(ctx context.Context, c *change, before *header, options []Option) error {
+	s := c.summary
+	if err := c.keepLeaseInStep(ctx, m.store, before); err != nil {
 		return err
 	}
-	var refusals []error
-	for _, runtime := range runtimes {
-		t := &target{runtime: runtime}
-		if record, ok := records[operationTable.key(c.id, runtime)]; ok {
-			if err := c.decodeAttempt(record, &t.attempt); err != nil {
-				return err
-			}
-			if t.lock, err = decodeLock(records, runtime); err != nil {
-				return err
-			}
-			t.found, t.version, t.stored = true, record.Version, t.share()
-		}
-		if err := oc.edit(c, t); err != nil {
-			if refusals = append(refusals, err); len(refusals) == 10 {
-				break
-			}
-		}
-		if c.size > controlChunkSize && len(runtimes) > 1 {
-			return errChunkTooLarge
-		}
+	if c.headerEdited {
+		s.header.UpdatedAt = c.now
+		c.writes.Put(headerTable.Key(s.id), s.versions.header, string(s.header.State), &s.header)
+	} else {
+		c.writes.Check(headerTable.Key(s.id), s.versions.header)
 	}
-	if len(c.runtimes) == 1 {
-		c.what = oc.did("runtime " + c.runtimes[0])
-	} else if len(c.runtimes) > 1 {
-		c.what = oc.did(plural(len(c.runtimes), "runtime"))
-	}
-	return errors.Join(refusals...)
-}
 
-// require refuses a target that is unknown or in another state.
-func (c *change) require(t *target, state State, verb string) error {
-	if !t.found {
-		return unknownRuntime(c.id, t.runtime)
+	entry := inboxEntry{Runtimes: c.runtimes, Events: slices.Concat(c.events, s.headerEvents(before, &s.header, c.now))}
+	if c.what != "" {
+		entry.Events = slices.Insert(entry.Events, 0, controlEvent(c.what, options, c.now))
 	}
-	if seen := c.seen(t.State); seen != state {
-		return errorf(ErrState, "cannot %s runtime %q: its operation is %s, not %s", verb, t.runtime, seen, state)
+	s.inbox.Controls++
+	s.inbox.Events += int64(len(entry.Events))
+	s.inbox.UpdatedAt = c.now
+	entry.Mark = s.inbox.inboxMark
+	version := c.writes.Put(inboxTable.Key(s.id), s.versions.inbox, "", &s.inbox)
+	c.writes.Put(controlKey(s.id, s.inbox.Controls), 0, "", &entry)
+
+	if err := c.writes.Do(ctx, m.store); err != nil {
+		return err
 	}
+	m.services.announce(storage.Record{Key: inboxTable.Key(s.id), Version: version})
+	m.headerWritten.Raise(s.id)
+	m.eventsLogged.Raise(s.id)
 	return nil
 }
 
-func unknownRuntime(id, runtime string) error {
-	return errorf(ErrNotFound, "orchestration %q has no operation on runtime %q", id, clip(runtime))
+// keepLeaseInStep raises the header's and the lease's format to that of the
+// change's records, and gives an orchestration that has ended and goes on again
+// the lease by which replicas find it.
+func (c *change) keepLeaseInStep(ctx context.Context, store storage.Store, before *header) error {
+	h := &c.summary.header
+	h.Format = max(h.NeedsFormat(), c.writes.Format())
+	raised := h.Format > before.Format
+	reopened := before.State.Ended() && !h.State.Ended()
+	if !raised && !reopened {
+		return nil
+	}
+	c.headerEdited = true
+	exists, err := lease.Require(ctx, store, &c.writes, h.Spec.ID, h.Format)
+	if err == nil && !exists && reopened {
+		c.writes.Put(lease.Key(h.Spec.ID), 0, "", lease.Free(h.Spec.Kind, h.Format))
+	}
+	return err
 }

@@ -3,6 +3,9 @@ package orchestration
 import (
 	"errors"
 	"fmt"
+
+	"github.com/drydock/drydock/internal/record"
+	"github.com/drydock/drydock/orchestration/internal/lease"
 )
 
 // Kinds of error that the manager returns. Tell them apart with [errors.Is].
@@ -19,7 +22,7 @@ var (
 	ErrBlocked = errors.New("waiting for a person")
 	// ErrUnreadable is a stored record that is damaged or in a newer format.
 	// It stops its own orchestration and no other, and is left untouched.
-	ErrUnreadable = errors.New("unreadable record")
+	ErrUnreadable = record.ErrUnreadable
 )
 
 // Reasons for which an executor's context is canceled, as [context.Cause] gives them.
@@ -32,7 +35,7 @@ var (
 	ErrShutdown = errors.New("the manager is shutting down")
 	// ErrLeaseLost means that another replica may soon take over. The
 	// operation will be resumed.
-	ErrLeaseLost = errors.New("the orchestration's lease was lost")
+	ErrLeaseLost = lease.ErrLost
 	// ErrAbandoned means that a person gave the operation up.
 	ErrAbandoned = errors.New("the operation was abandoned")
 )
@@ -71,17 +74,4 @@ func (f faults) err() error {
 		return nil
 	}
 	return kindError{ErrInvalid, errors.Join(f...)}
-}
-
-// guard calls a user's code, and turns its panic into an error.
-func guard(call func() error) (err error) {
-	defer func() {
-		if r := recover(); r != nil {
-			err = fmt.Errorf("panic: %v", r)
-		}
-	}()
-	if err = call(); err != nil {
-		_ = err.Error() // A nil pointer in an error panics here, not in the manager.
-	}
-	return err
 }

@@ -1,42 +1,23 @@
 package orchestration
 
 import (
-	"errors"
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
 	"time"
-	"unicode"
 	"unicode/utf8"
+
+	"github.com/drydock/drydock/internal/record"
 )
 
 const (
-	maxRuntimes    = 2_000_000
-	maxWaves       = 1000
-	maxOwnWindows  = 10_000
-	maxNameSize    = 255
-	maxMapSize     = 64 << 10
-	maxSavedSize   = 64 << 10
-	maxMessageSize = 4 << 10
-	maxSpecSize    = 16 << 20
+	maxRuntimes   = 2_000_000
+	maxWaves      = 1000
+	maxOwnWindows = 10_000
+	maxMapSize    = 64 << 10
+	maxSavedSize  = 64 << 10
+	maxSpecSize   = 16 << 20
 )
-
-// checkName checks an ID or a key. Control characters are refused because one
-// of them joins the parts of the store's keys.
-func checkName(name string) error {
-	switch {
-	case name == "":
-		return errors.New("must not be empty")
-	case len(name) > maxNameSize:
-		return fmt.Errorf("%.20q… has %d bytes, and the limit is %d", name, len(name), maxNameSize)
-	case !utf8.ValidString(name):
-		return fmt.Errorf("%q is not valid UTF-8", name)
-	case strings.ContainsFunc(name, unicode.IsControl):
-		return fmt.Errorf("%q has a control character", name)
-	}
-	return nil
-}
 
 // checkStrings checks labels or parameters. Of several faults it reports the
 // one with the lowest key, so that the message does not vary.
@@ -46,14 +27,15 @@ func checkStrings(m map[string]string) error {
 	size := 0
 	for key, value := range m {
 		size += len(key) + len(value)
-		err := checkName(key)
+		err := record.CheckName(key)
 		if err != nil {
 			err = fmt.Errorf("a key %w", err)
 		} else if !utf8.ValidString(value) {
 			err = fmt.Errorf("the value of %q is not valid UTF-8", key)
 		}
 		if err != nil && (first == nil || key < firstKey) {
-			first, firstKey = err, key
+			first = err
+			firstKey = key
 		}
 	}
 	if size > maxMapSize {
@@ -63,7 +45,7 @@ func checkStrings(m map[string]string) error {
 }
 
 func checkRuntime(r Runtime) error {
-	if err := checkName(r.ID); err != nil {
+	if err := record.CheckName(r.ID); err != nil {
 		return fmt.Errorf("a runtime's ID %w", err)
 	}
 	if err := checkStrings(r.Labels); err != nil {
@@ -90,20 +72,6 @@ func notNegative[T int | time.Duration](v T) error {
 		return fmt.Errorf("%v is negative", v)
 	}
 	return nil
-}
-
-// clip makes any text fit to store: valid UTF-8 without NUL, of at most 4 KiB.
-func clip(text string) string {
-	text = text[:min(len(text), maxMessageSize+utf8.UTFMax)]
-	text = strings.ReplaceAll(strings.ToValidUTF8(text, "\uFFFD"), "\x00", "\uFFFD")
-	if len(text) <= maxMessageSize {
-		return text
-	}
-	end := maxMessageSize
-	for !utf8.RuneStart(text[end]) {
-		end--
-	}
-	return text[:end]
 }
 
 func sortedKeys[V any](m map[string]V) []string { return slices.Sorted(maps.Keys(m)) }

@@ -1,12 +1,9 @@
 package orchestration
 
 import (
-	"context"
-	"errors"
 	"slices"
-	"time"
 
-	"github.com/drydock/drydock/storage"
+	"github.com/drydock/drydock/orchestration/internal/hook"
 )
 
 // Observer is told what one manager does, for metrics. Any field may be nil.
@@ -36,55 +33,23 @@ func (m *Manager) Observe(o Observer) {
 	}
 }
 
-// observe hands each observer that has the hook a value, which is made only then.
-func observe[T any](m *Manager, hook func(Observer) func(T), value func() T) {
+// observe hands a value, which is made only then, to each observer that has the function that pick returns.
+func observe[T any](m *Manager, pick func(Observer) func(T), value func() T) {
 	observers := m.observers.Load()
 	if observers == nil {
 		return
 	}
 	for _, o := range *observers {
-		if call := hook(o); call != nil {
-			if err := guard(func() error { call(value()); return nil }); err != nil {
-				m.config.Logger.Error(err, "An observer failed")
-			}
+		tell := pick(o)
+		if tell == nil {
+			continue
+		}
+		err := hook.Call(func() error {
+			tell(value())
+			return nil
+		})
+		if err != nil {
+			m.config.Logger.Error(err, "An observer failed")
 		}
 	}
-}
-
-// storeTimeout keeps a dead connection from holding an orchestration for ever.
-const storeTimeout = 30 * time.Second
-
-// observedStore bounds each call to the store, and reports its failures.
-type observedStore struct {
-	inner storage.Store
-	m     *Manager
-}
-
-func callStore[T any](ctx context.Context, m *Manager, call func(context.Context) (T, error)) (T, error) {
-	bounded, cancel := context.WithTimeout(ctx, storeTimeout)
-	defer cancel()
-	result, err := call(bounded)
-	if err != nil && ctx.Err() == nil && !errors.Is(err, storage.ErrNotFound) && !errors.Is(err, storage.ErrConflict) {
-		observe(m, func(o Observer) func(error) { return o.StoreFailed }, func() error { return err })
-	}
-	return result, err
-}
-
-func (s observedStore) Get(ctx context.Context, key string) (storage.Record, error) {
-	return callStore(ctx, s.m, func(ctx context.Context) (storage.Record, error) { return s.inner.Get(ctx, key) })
-}
-
-func (s observedStore) List(ctx context.Context, q storage.Query) ([]storage.Record, error) {
-	return callStore(ctx, s.m, func(ctx context.Context) ([]storage.Record, error) { return s.inner.List(ctx, q) })
-}
-
-func (s observedStore) Count(ctx context.Context, prefix string) (map[string]int, error) {
-	return callStore(ctx, s.m, func(ctx context.Context) (map[string]int, error) { return s.inner.Count(ctx, prefix) })
-}
-
-func (s observedStore) Commit(ctx context.Context, writes ...storage.Write) error {
-	_, err := callStore(ctx, s.m, func(ctx context.Context) (struct{}, error) {
-		return struct{}{}, s.inner.Commit(ctx, writes...)
-	})
-	return err
 }

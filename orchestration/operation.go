@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/drydock/drydock/internal/record"
 	"github.com/drydock/drydock/window"
 )
 
@@ -77,6 +78,6 @@ func parseOperationID(uid, id string) (runtime string, attempt int, ok bool) {
 	number, _, _ := strings.Cut(rest, ".")
 	runtime, err := url.PathUnescape(strings.ReplaceAll(escaped, "~", "%"))
 	attempt, _ = strconv.Atoi(number)
-	ok = err == nil && attempt > 0 && checkName(runtime) == nil && operationID(uid, runtime, attempt) == id
+	ok = err == nil && attempt > 0 && record.CheckName(runtime) == nil && operationID(uid, runtime, attempt) == id
 	return runtime, attempt, ok
 }

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/drydock/drydock/internal/record"
 	"github.com/drydock/drydock/storage"
 )
 
@@ -30,7 +31,7 @@ func (q Query) validate() error {
 	var f faults
 	for _, s := range q.States {
 		if !orchestrationTransitions.know(s) && !operationTransitions.know(s) {
-			f.check("state", fmt.Errorf("there is no state %q", clip(string(s))))
+			f.check("state", fmt.Errorf("there is no state %q", record.Clip(string(s))))
 		}
 	}
 	f.check("offset", notNegative(q.Offset))
@@ -52,14 +53,14 @@ func (m *Manager) Get(ctx context.Context, id string) (Orchestration, error) {
 // Wait returns an orchestration once it has ended, in whichever state. Some
 // manager must be driving it.
 func (m *Manager) Wait(ctx context.Context, id string) (Orchestration, error) {
-	bell, stop := m.signals.listen(stateChanged, id)
+	written, stop := m.headerWritten.Listen(id)
 	defer stop()
 	for {
 		o, err := m.Get(ctx, id)
 		if err != nil || o.State.Ended() {
 			return o, err
 		}
-		if err := doze(ctx, bell, m.config.PollInterval); err != nil {
+		if err := written.Wait(ctx, m.config.PollInterval); err != nil {
 			return o, err
 		}
 	}
@@ -71,7 +72,7 @@ func (m *Manager) List(ctx context.Context, q Query) (page Page[Orchestration], 
 	if err := q.validate(); err != nil {
 		return page, err
 	}
-	counts, err := m.store.Count(ctx, headerTable.prefix())
+	counts, err := m.store.Count(ctx, headerTable.Prefix())
 	if err != nil {
 		return page, err
 	}
@@ -80,7 +81,7 @@ func (m *Manager) List(ctx context.Context, q Query) (page Page[Orchestration], 
 			page.Total += n
 		}
 	}
-	query := storage.Query{Prefix: headerTable.prefix(), Offset: q.Offset, Limit: q.Limit}
+	query := storage.Query{Prefix: headerTable.Prefix(), Offset: q.Offset, Limit: q.Limit}
 	for _, s := range slices.Compact(slices.Sorted(slices.Values(q.States))) {
 		query.Tags = append(query.Tags, string(s))
 	}
@@ -89,21 +90,21 @@ func (m *Manager) List(ctx context.Context, q Query) (page Page[Orchestration], 
 		return page, err
 	}
 	// Each summary is read whole, so that its state and its counts agree.
-	for chunk := range slices.Chunk(headers, pageSize/3) {
+	for chunk := range slices.Chunk(headers, record.PageSize/len(summaryKeys(""))) {
 		var keys []string
 		for _, h := range chunk {
-			keys = append(keys, summaryKeys(lastPart(h.Key))...)
+			keys = append(keys, summaryKeys(record.LastPart(h.Key))...)
 		}
-		records, err := fetch(ctx, m.store, keys...)
+		records, err := record.Fetch(ctx, m.store, keys...)
 		if err != nil {
 			return page, err
 		}
 		for _, h := range chunk {
-			switch s, err := decodeSummary(lastPart(h.Key), records); {
+			switch s, err := decodeSummary(record.LastPart(h.Key), records); {
 			case err == nil:
 				page.Items = append(page.Items, s.orchestration())
 			case errors.Is(err, ErrUnreadable):
-				page.Items = append(page.Items, Orchestration{ID: lastPart(h.Key), State: State(h.Tag), Problems: []string{err.Error()}})
+				page.Items = append(page.Items, Orchestration{ID: record.LastPart(h.Key), State: State(h.Tag), Problems: []string{err.Error()}})
 			}
 		}
 	}
@@ -119,8 +120,8 @@ func (m *Manager) Operations(ctx context.Context, id string, q Query) (page Page
 	if err != nil {
 		return page, err
 	}
-	query := storage.Query{Prefix: operationTable.prefix(id), Offset: q.Offset, Limit: q.Limit}
-	for state, n := range s.stored().byState() {
+	query := storage.Query{Prefix: operationTable.Prefix(id), Offset: q.Offset, Limit: q.Limit}
+	for state, n := range s.tally().byState() {
 		if q.wants(s.seen(state)) {
 			page.Total += n
 			if len(q.States) > 0 {
@@ -150,7 +151,7 @@ func (m *Manager) Operation(ctx context.Context, id, operationID string) (Operat
 	}
 	if runtime, number, ok := parseOperationID(s.header.UID, operationID); ok {
 		records, err := m.store.List(ctx, storage.Query{Keys: []string{
-			operationTable.key(id, runtime), historyTable.key(id, runtime, ordinal(number)),
+			operationTable.Key(id, runtime), historyKey(id, runtime, number),
 		}})
 		if err != nil {
 			return Operation{}, err
@@ -163,23 +164,25 @@ func (m *Manager) Operation(ctx context.Context, id, operationID string) (Operat
 			return ops[i], nil
 		}
 	}
-	return Operation{}, errorf(ErrNotFound, "orchestration %q has no operation %q", id, clip(operationID))
+	return Operation{}, errorf(ErrNotFound, "orchestration %q has no operation %q", id, record.Clip(operationID))
 }
 
 // History returns all of one runtime's operations, across orchestrations and
 // retries, oldest first.
 func (m *Manager) History(ctx context.Context, runtime string) ([]Operation, error) {
-	if err := checkName(runtime); err != nil {
+	if err := record.CheckName(runtime); err != nil {
 		return nil, errorf(ErrInvalid, "the runtime's ID %w", err)
 	}
 	var ids, keys []string
-	for h, err := range scan(ctx, m.store, storage.Query{Prefix: headerTable.prefix()}) {
+	for h, err := range record.Scan(ctx, m.store, storage.Query{Prefix: headerTable.Prefix()}) {
 		if err != nil {
 			return nil, err
 		}
-		ids, keys = append(ids, lastPart(h.Key)), append(keys, operationTable.key(lastPart(h.Key), runtime))
+		id := record.LastPart(h.Key)
+		ids = append(ids, id)
+		keys = append(keys, operationTable.Key(id, runtime))
 	}
-	found, err := fetch(ctx, m.store, keys...)
+	found, err := record.Fetch(ctx, m.store, keys...)
 	if err != nil {
 		return nil, err
 	}
@@ -202,7 +205,7 @@ func (m *Manager) attempts(ctx context.Context, id, runtime string, last storage
 	if err != nil {
 		return nil, err
 	}
-	earlier, err := m.store.List(ctx, storage.Query{Prefix: historyTable.prefix(id, runtime)})
+	earlier, err := m.store.List(ctx, storage.Query{Prefix: historyTable.Prefix(id, runtime)})
 	if err != nil {
 		return nil, err
 	}
@@ -213,20 +216,22 @@ func (m *Manager) attempts(ctx context.Context, id, runtime string, last storage
 
 // operations decodes records, and gives the pending ones their next window.
 func (m *Manager) operations(ctx context.Context, s *summary, records []storage.Record) ([]Operation, error) {
-	r := &rollout{summary: s}
-	r.setPolicy(nil)
-	if slices.ContainsFunc(records, func(record storage.Record) bool { return s.seen(State(record.Tag)) == Pending }) {
-		if err := r.loadPolicy(ctx, m.store); err != nil {
+	r := newRollout(s)
+	if slices.ContainsFunc(records, func(stored storage.Record) bool { return s.seen(State(stored.Tag)) == Pending }) {
+		policy, _, err := readPolicy(ctx, m.store, s.id)
+		if err != nil {
 			return nil, err
 		}
+		r.setPolicy(policy)
 	}
-	ops, now := make([]Operation, len(records)), m.now()
-	for i, record := range records {
-		var t task
-		if err := s.decodeAttempt(record, &t.attempt); err != nil {
+	now := m.now()
+	ops := make([]Operation, len(records))
+	for i, stored := range records {
+		var op operation
+		if err := s.decodeOperation(stored, &op.operationRecord); err != nil {
 			return nil, err
 		}
-		ops[i] = r.present(&t, now)
+		ops[i] = r.present(&op, now)
 	}
 	return ops, nil
 }

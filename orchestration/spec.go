@@ -3,8 +3,10 @@ package orchestration
 import (
 	"errors"
 	"fmt"
+	"sync"
 	"time"
 
+	"github.com/drydock/drydock/internal/record"
 	"github.com/drydock/drydock/strategy"
 )
 
@@ -99,10 +101,10 @@ type Wave struct {
 func (s Spec) Validate() error {
 	var f faults
 	if s.ID != "" {
-		f.check("id", checkName(s.ID))
+		f.check("id", record.CheckName(s.ID))
 	}
 	if s.Kind != "" {
-		f.check("kind", checkName(s.Kind))
+		f.check("kind", record.CheckName(s.Kind))
 	}
 	f.check("parameters", checkStrings(s.Parameters))
 	s.Targets.validate(&f, "targets")
@@ -112,11 +114,11 @@ func (s Spec) Validate() error {
 	f.check("retries", notNegative(s.retries()))
 	f.check("notice", notNegative(s.Notice))
 	for _, key := range sortedKeys(s.Limits) {
-		f.check("limits", checkName(key))
+		f.check("limits", record.CheckName(key))
 	}
 	for i, w := range s.Waves[:min(len(s.Waves), maxWaves)] {
 		if w.Name != "" {
-			f.check(fmt.Sprintf("waves[%d].name", i), checkName(w.Name))
+			f.check(fmt.Sprintf("waves[%d].name", i), record.CheckName(w.Name))
 		}
 		if w.Select != nil {
 			w.Select.validate(&f, fmt.Sprintf("waves[%d].select", i))
@@ -124,7 +126,7 @@ func (s Spec) Validate() error {
 	}
 	for i, id := range s.Supersedes {
 		place := fmt.Sprintf("supersedes[%d]", i)
-		f.check(place, checkName(id))
+		f.check(place, record.CheckName(id))
 		if id != "" && id == s.ID {
 			f.check(place, errors.New("an orchestration cannot supersede itself"))
 		}
@@ -142,7 +144,9 @@ func (s Spec) strategy() strategy.Config {
 			Soak: w.Soak, Approval: w.Approval, Optional: w.Optional,
 		}
 		if w.Select != nil {
-			wave.Select = w.Select.compile().matches
+			// Most who ask for the waves want only their names, so it is compiled at its first use.
+			compiled := sync.OnceValue(w.Select.compile)
+			wave.Select = func(id string, labels map[string]string) bool { return compiled().matches(id, labels) }
 		}
 		c.Waves = append(c.Waves, wave)
 	}
@@ -155,8 +159,14 @@ func (s Spec) pace() strategy.Pace {
 
 // withPaceOf returns s with every field that [Manager.Update] may change taken from other.
 func (s Spec) withPaceOf(other Spec) Spec {
-	s.Parallel, s.Limits, s.Spacing, s.Estimate = other.Parallel, other.Limits, other.Spacing, other.Estimate
-	s.Timeout, s.Overrun, s.Retries, s.MaxFailures = other.Timeout, other.Overrun, other.Retries, other.MaxFailures
+	s.Parallel = other.Parallel
+	s.Limits = other.Limits
+	s.Spacing = other.Spacing
+	s.Estimate = other.Estimate
+	s.Timeout = other.Timeout
+	s.Overrun = other.Overrun
+	s.Retries = other.Retries
+	s.MaxFailures = other.MaxFailures
 	return s
 }
 
@@ -175,13 +185,3 @@ func (s Spec) retries() int {
 }
 
 func (s Spec) notifies() bool { return (s.Notify || s.Notice > 0) && !s.DryRun }
-
-func (s Spec) waveName(i int) string {
-	switch {
-	case len(s.Waves) == 0:
-		return ""
-	case i < len(s.Waves):
-		return s.Waves[i].Name
-	}
-	return "rest"
-}

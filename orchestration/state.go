@@ -25,6 +25,9 @@ func (s State) Ended() bool { return s == Succeeded || s == Failed || s == Cance
 // stopped reports whether an orchestration in this state was canceled.
 func (s State) stopped() bool { return s == Canceling || s == Canceled }
 
+// closed reports whether an orchestration in this state will start nothing more.
+func (s State) closed() bool { return s.Ended() || s.stopped() }
+
 // transitions lists, for every state, those that may follow it.
 type transitions map[State][]State
 

@@ -4,16 +4,29 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"regexp"
 	"slices"
 
 	"github.com/drydock/drydock/internal/label"
+	"github.com/drydock/drydock/internal/record"
 	"github.com/drydock/drydock/window"
 )
 
 // Runtime is one thing to maintain: an ID, labels, and perhaps windows and
 // freezes of its own.
 type Runtime = window.Runtime
+
+func cloneRuntime(r Runtime) Runtime {
+	r.Labels = maps.Clone(r.Labels)
+	r.Windows = slices.Clone(r.Windows)
+	r.Freezes = slices.Clone(r.Freezes)
+	return r
+}
+
+func sameRuntime(a, b Runtime) bool {
+	return a.ID == b.ID && maps.Equal(a.Labels, b.Labels) && slices.Equal(a.Windows, b.Windows) && slices.Equal(a.Freezes, b.Freezes)
+}
 
 // RuntimeResolver lists the runtimes that targets select. It may list more:
 // the manager keeps only those that match by ID and labels. The manager reads
@@ -73,7 +86,12 @@ func (t Targets) filter(runtimes []Runtime) []Runtime {
 	if slices.ContainsFunc(slices.Concat(include, exclude), func(m matcher) bool { return m.invalid }) {
 		return nil
 	}
-	selected := make([]Runtime, 0, len(runtimes))
+	// Room for the whole fleet would be wasted on targets that name a few runtimes.
+	room := len(runtimes)
+	if len(include) == 1 && include[0].ids != nil {
+		room = min(room, len(include[0].ids))
+	}
+	selected := make([]Runtime, 0, room)
 	for _, r := range runtimes {
 		holds := func(m matcher) bool { return m.matches(r.ID, r.Labels) }
 		if slices.ContainsFunc(include, holds) && !slices.ContainsFunc(exclude, holds) {
@@ -102,7 +120,7 @@ func (s Selector) validate(f *faults, place string) {
 		f.check(place+".ids", errors.New("is empty; name some runtimes, or leave it out"))
 	}
 	for i, id := range s.IDs {
-		if err := checkName(id); err != nil {
+		if err := record.CheckName(id); err != nil {
 			f.check(fmt.Sprintf("%s.ids[%d]", place, i), err)
 		}
 	}
@@ -169,7 +187,8 @@ func (s Selector) compile() matcher {
 	}
 	for key, pattern := range s.Match {
 		re, err := regexp.Compile(pattern)
-		m.patterns[key], m.invalid = re, m.invalid || err != nil
+		m.patterns[key] = re
+		m.invalid = m.invalid || err != nil
 	}
 	return m
 }

@@ -1,0 +1,91 @@
+package orchestration
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"slices"
+	"strings"
+
+	"github.com/drydock/drydock/internal/document"
+	"github.com/drydock/drydock/internal/record"
+)
+
+// Approve lets a wave that needs approval open. It may be given ahead.
+func (m *Manager) Approve(ctx context.Context, id, wave string, options ...Option) error {
+	return m.control(ctx, &controlRequest{id: id, options: options}, func(c *change) error {
+		var names []string
+		for _, w := range c.summary.header.Spec.Waves {
+			names = append(names, w.Name)
+		}
+		switch i := slices.Index(names, wave); {
+		case i < 0:
+			return errorf(ErrNotFound, "orchestration %q has no wave %q%s", id, record.Clip(wave), document.Suggest(wave, names...))
+		case !c.summary.header.Spec.Waves[i].Approval:
+			return errorf(ErrState, "wave %q of orchestration %q needs no approval", wave, id)
+		case slices.Contains(c.summary.header.Checkpoint.Approved, wave):
+			return nil
+		}
+		c.summary.header.Checkpoint = c.summary.header.Checkpoint.Approve(wave)
+		c.editHeader("approved wave %q", wave)
+		return c.unfinished("approve")
+	})
+}
+
+// Update changes the pace of the orchestration with the spec's ID: Parallel,
+// Limits, Spacing, Estimate, Timeout, Overrun, Retries and MaxFailures. Any
+// other difference is an [ErrConflict] that names the field. A lower limit
+// interrupts nothing.
+func (m *Manager) Update(ctx context.Context, spec Spec, options ...Option) error {
+	spec, err := normalize(spec)
+	if err != nil {
+		return err
+	}
+	return m.control(ctx, &controlRequest{id: spec.ID, options: options}, func(c *change) error {
+		if fixed := differences(c.summary.header.Spec.withPaceOf(spec), spec); len(fixed) > 0 {
+			return errorf(ErrConflict, "cannot change %s of orchestration %q: only the pace can change, so submit the rest under a new ID",
+				strings.Join(fixed, ", "), spec.ID)
+		}
+		changed := differences(c.summary.header.Spec, spec)
+		if len(changed) == 0 {
+			return nil
+		}
+		c.summary.header.Spec = spec
+		c.editHeader("updated %s", strings.Join(changed, ", "))
+		return c.unfinished("update")
+	})
+}
+
+// maxInsertsSize keeps a header, with its spec, under the store's limit.
+const maxInsertsSize = 8 << 20
+
+// Insert adds runtimes to an unfinished orchestration, also ones that were
+// skipped or canceled. They join the last wave. The orchestration does not
+// finish before its owner has resolved the targets and created the operations.
+func (m *Manager) Insert(ctx context.Context, id string, targets Targets, options ...Option) error {
+	var f faults
+	targets.validate(&f, "targets")
+	if len(f) > 0 {
+		return f.err()
+	}
+	wanted, _ := json.Marshal(targets) // Targets hold only strings.
+	return m.control(ctx, &controlRequest{id: id, options: options}, func(c *change) error {
+		if err := c.unfinished("insert"); err != nil {
+			return err
+		}
+		size := len(wanted)
+		var kept []insert
+		for _, in := range c.summary.header.Inserts {
+			if data, _ := json.Marshal(in.Targets); !bytes.Equal(data, wanted) {
+				size += len(data) + 64
+				kept = append(kept, in)
+			}
+		}
+		if size > maxInsertsSize {
+			return errorf(ErrInvalid, "targets: the inserts of one orchestration would have %d bytes, and the limit is 8 MiB", size)
+		}
+		c.summary.header.Inserts = append(kept, insert{Number: c.summary.header.lastInsert() + 1, Targets: targets})
+		c.editHeader("inserted %s", wanted)
+		return nil
+	})
+}

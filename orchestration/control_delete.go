@@ -1,0 +1,158 @@
+package orchestration
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/drydock/drydock/internal/record"
+	"github.com/drydock/drydock/orchestration/internal/journal"
+	"github.com/drydock/drydock/orchestration/internal/lease"
+	"github.com/drydock/drydock/storage"
+)
+
+// Delete removes a finished orchestration whose notices are delivered, with
+// its operations and events. If it is interrupted, calling it again finishes.
+// One that has superseded another stays until that has finished too.
+func (m *Manager) Delete(ctx context.Context, id string) error {
+	if record.CheckName(id) != nil {
+		return unknownOrchestration(id)
+	}
+	return m.delete(ctx, id, func(*header) error { return nil })
+}
+
+// Purge deletes every orchestration that ended before a time and has delivered
+// its notices, and returns their IDs. It passes over one that cannot be read,
+// and reports it in the error.
+func (m *Manager) Purge(ctx context.Context, before time.Time) (deleted []string, err error) {
+	for trash, err := range record.Scan(ctx, m.store, storage.Query{Prefix: trashTable.Prefix()}) {
+		if err == nil {
+			err = m.emptyTrash(ctx, trash)
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+	var unreadable []error
+	ended := storage.Query{Prefix: headerTable.Prefix(), Tags: []string{string(Succeeded), string(Failed), string(Canceled)}}
+	for stored, err := range record.Scan(ctx, m.store, ended) {
+		if err != nil {
+			return deleted, err
+		}
+		id := record.LastPart(stored.Key)
+		err := m.delete(ctx, id, func(h *header) error {
+			if !h.EndedAt.Before(before) {
+				return ErrState
+			}
+			return nil
+		})
+		switch {
+		case err == nil:
+			deleted = append(deleted, id)
+		case errors.Is(err, ErrUnreadable):
+			unreadable = append(unreadable, err)
+		case !errors.Is(err, ErrState) && !errors.Is(err, ErrNotFound):
+			return deleted, err
+		}
+	}
+	return deleted, errors.Join(append(unreadable, record.Confirm(ctx, m.store))...)
+}
+
+// delete takes the orchestration away in one commit, which leaves a trash
+// record. That keeps the ID from being used until the rest is gone too.
+func (m *Manager) delete(ctx context.Context, id string, allow func(*header) error) error {
+	var trash storage.Record
+	sent := false
+	err := record.Contend(ctx, func() error {
+		keys := []string{headerTable.Key(id), progressTable.Key(id), inboxTable.Key(id), policyTable.Key(id), lease.Key(id)}
+		found, err := record.Fetch(ctx, m.store, append(keys, trashTable.Key(id), storeTable.Key())...)
+		if err != nil {
+			return err
+		}
+		trash = found[trashTable.Key(id)]
+		if trash.Version != 0 {
+			return nil
+		}
+		s, err := decodeSummary(id, found)
+		if sent && errors.Is(err, ErrNotFound) {
+			return record.Confirm(ctx, m.store)
+		}
+		if err != nil {
+			return err
+		}
+		if err := errors.Join(s.deletable(), allow(&s.header)); err != nil {
+			return err
+		}
+		if err := m.checkPredecessors(ctx, s); err != nil {
+			return err
+		}
+		var w record.Writes
+		trash.Key = trashTable.Key(id)
+		trash.Version = w.Put(trash.Key, 0, "", &record.Stamp{})
+		for _, key := range keys {
+			w.Delete(key, found[key].Version)
+		}
+		sent = true
+		return w.Do(ctx, m.store)
+	})
+	if err != nil || trash.Version == 0 {
+		return err
+	}
+	m.parked.take(id)
+	return m.emptyTrash(ctx, trash)
+}
+
+func (s *summary) deletable() error {
+	t := s.tally()
+	switch {
+	case !s.header.State.Ended():
+		return errorf(ErrState, "cannot delete orchestration %q: it is %s; cancel it first", s.id, s.header.State)
+	case t.Notices > 0 || t.Pending > 0 && s.header.Spec.notifies():
+		return errorf(ErrState, "cannot delete orchestration %q: it has notices to deliver; a manager with a notifier must drive it first", s.id)
+	}
+	return nil
+}
+
+// emptyTrash deletes the records of a deleted orchestration. Each commit checks
+// the trash record, so that a slow deleter cannot touch a successor of that ID.
+func (m *Manager) emptyTrash(ctx context.Context, trash storage.Record) error {
+	for empty := false; !empty; {
+		err := record.Contend(ctx, func() (err error) {
+			empty, err = m.emptySomeTrash(ctx, trash)
+			return err
+		})
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// emptySomeTrash makes one commit, and reports whether that has left nothing.
+func (m *Manager) emptySomeTrash(ctx context.Context, trash storage.Record) (empty bool, err error) {
+	current, err := record.Fetch(ctx, m.store, trash.Key)
+	if err != nil {
+		return false, err
+	}
+	if current[trash.Key].Version != trash.Version {
+		return true, record.Confirm(ctx, m.store) // Somebody else has emptied it.
+	}
+	var w record.Writes
+	tables := []record.Table{operationTable, historyTable, journal.Table, controlTable}
+	for _, table := range tables {
+		records, err := m.store.List(ctx, storage.Query{Prefix: table.Prefix(record.LastPart(trash.Key)), Limit: record.PageSize / len(tables)})
+		if err != nil {
+			return false, err
+		}
+		for _, r := range records {
+			w.Delete(r.Key, r.Version)
+		}
+	}
+	empty = w.Len() == 0
+	if empty {
+		w.Delete(trash.Key, trash.Version)
+	} else {
+		w.Check(trash.Key, trash.Version)
+	}
+	return empty, w.Do(ctx, m.store)
+}

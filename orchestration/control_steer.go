@@ -1,0 +1,115 @@
+package orchestration
+
+import (
+	"context"
+	"time"
+
+	"github.com/drydock/drydock/internal/record"
+)
+
+// Skip ends the runtimes' pending operations as skipped.
+func (m *Manager) Skip(ctx context.Context, id string, runtimes []string, options ...Option) error {
+	return m.steer(ctx, &controlRequest{id: id, options: options}, runtimes, operationControl{
+		did: func(runtimes string) string { return "skipped " + runtimes },
+		edit: func(c *change, t *target) error {
+			if t.State == Skipped {
+				return nil
+			}
+			if err := c.require(t, Pending, "skip"); err != nil {
+				return err
+			}
+			t.SkippedBy = onRequest(options)
+			return c.end(t, Skipped, "skipped "+t.SkippedBy)
+		},
+	})
+}
+
+// When is a new time for an operation. Set one of its fields.
+type When struct {
+	// NotBefore holds the operation until then. It is still bound by its window.
+	NotBefore time.Time
+	// Immediate starts it first, whatever its window and its notice period.
+	// Freezes, limits and waves still hold.
+	Immediate bool
+}
+
+// Reschedule moves the runtimes' pending operations.
+func (m *Manager) Reschedule(ctx context.Context, id string, runtimes []string, when When, options ...Option) error {
+	if when.Immediate == !when.NotBefore.IsZero() {
+		return errorf(ErrInvalid, "give either a time before which not to start, or immediate")
+	}
+	if err := checkTime(when.NotBefore); err != nil {
+		return errorf(ErrInvalid, "notBefore: %w", err)
+	}
+	return m.steer(ctx, &controlRequest{id: id, options: options}, runtimes, operationControl{
+		did: func(runtimes string) string {
+			if when.Immediate {
+				return "rescheduled " + runtimes + " to start at once"
+			}
+			return "rescheduled " + runtimes + " to not before " + formatTime(when.NotBefore)
+		},
+		edit: func(c *change, t *target) error {
+			deferred := t.State == Pending && when.Immediate && !t.NextCall.IsZero()
+			if t.exists() && t.Immediate == when.Immediate && t.NotBefore.Equal(when.NotBefore) && !deferred {
+				return nil
+			}
+			if err := c.require(t, Pending, "reschedule"); err != nil {
+				return err
+			}
+			t.NotBefore = when.NotBefore.UTC()
+			t.Immediate = when.Immediate
+			if deferred {
+				t.NextCall = time.Time{}
+			}
+			c.save(t)
+			return nil
+		},
+	})
+}
+
+// Abandon fails the runtimes' operations that are stuck in progress and frees
+// their locks, even with no owner alive. A call that is still running has its
+// context canceled, and its answer is ignored.
+func (m *Manager) Abandon(ctx context.Context, id string, runtimes []string, options ...Option) error {
+	request := &controlRequest{id: id, options: options}
+	err := m.steer(ctx, request, runtimes, operationControl{
+		did: func(runtimes string) string { return "abandoned " + runtimes },
+		edit: func(c *change, t *target) error {
+			if t.Abandoned {
+				return nil
+			}
+			if err := c.require(t, InProgress, "abandon"); err != nil {
+				return err
+			}
+			t.Abandoned = true
+			if t.lock.Holder() == id {
+				t.lock.Release(&c.writes)
+			}
+			return c.end(t, Failed, "abandoned "+onRequest(options)+"; its outcome is unknown")
+		},
+	})
+	if err != nil {
+		return err
+	}
+	return m.completeCancel(ctx, request)
+}
+
+func (m *Manager) steer(ctx context.Context, request *controlRequest, runtimes []string, oc operationControl) error {
+	if len(runtimes) == 0 {
+		return errorf(ErrInvalid, "name at least one runtime")
+	}
+	return m.controlOperations(ctx, request, runtimes, oc)
+}
+
+// onRequest says who asked for something and why, such as "by ana: it moves next week".
+func onRequest(options []Option) string {
+	asked := merge(options)
+	text := "on request"
+	if asked.by != "" {
+		text = "by " + asked.by
+	}
+	if asked.reason != "" {
+		text += ": " + asked.reason
+	}
+	return record.Clip(text)
+}

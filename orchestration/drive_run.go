@@ -1,0 +1,63 @@
+package orchestration
+
+import (
+	"context"
+	"errors"
+
+	"github.com/drydock/drydock/internal/record"
+)
+
+// Run submits a spec and drives it, and no other, until it has ended and its
+// notices are out. The error is nil however it ended: look at the state. If
+// another replica owns it, Run waits, and takes over should that one die. When
+// ctx ends, Run stops as [Manager.Start] does and returns the context's error;
+// running the same spec again carries on.
+func (m *Manager) Run(ctx context.Context, spec Spec, options ...Option) (Orchestration, error) {
+	return m.run(ctx, spec, options, untilEnded)
+}
+
+// RunUnattended is [Manager.Run] for scripts and tests, where nobody will step
+// in. It returns [ErrBlocked] as soon as only a person can help: the
+// orchestration is paused, awaits approval, or has only runtimes with no window.
+func (m *Manager) RunUnattended(ctx context.Context, spec Spec, options ...Option) (Orchestration, error) {
+	return m.run(ctx, spec, options, untilBlocked)
+}
+
+func (m *Manager) run(ctx context.Context, spec Spec, options []Option, mode mode) (Orchestration, error) {
+	if _, err := m.kind(spec.Kind); err != nil {
+		return Orchestration{}, errors.Join(spec.Validate(), err)
+	}
+	submitted, err := m.submit(ctx, spec, options)
+	if err != nil {
+		return Orchestration{}, err
+	}
+	written, stop := m.headerWritten.Listen(submitted.id)
+	defer stop()
+	o := newOwner(m, submitted.id)
+	defer o.running.Wait()
+
+	known := submitted
+	ownedElsewhere := false
+	for {
+		err := o.drive(ctx, mode)
+		if o.rollout != nil {
+			known = o.rollout.committed
+		}
+		switch {
+		case err == nil || permanent(err):
+			return known.orchestration(), err
+		case errors.Is(err, errUnfinished):
+			continue
+		case errors.Is(err, errOwned) && known.finished():
+			return known.orchestration(), record.Confirm(ctx, m.store)
+		case errors.Is(err, errOwned) && !ownedElsewhere:
+			o.log.Info("Another process has the orchestration's lease; waiting to take over if that runs out")
+		case !errors.Is(err, errOwned) && ctx.Err() == nil:
+			o.log.Error(err, "Driving was interrupted, and is tried again")
+		}
+		ownedElsewhere = errors.Is(err, errOwned)
+		if err := written.Wait(ctx, m.config.PollInterval); err != nil {
+			return known.orchestration(), err
+		}
+	}
+}

@@ -1,0 +1,178 @@
+package orchestration
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/drydock/drydock/internal/record"
+	"github.com/drydock/drydock/orchestration/internal/hook"
+	"github.com/drydock/drydock/orchestration/internal/wake"
+)
+
+// collect takes in the calls that have returned.
+func (c *calls) collect(r *rollout, now time.Time) {
+	for _, run := range c.returns.take() {
+		if c.running[run.op] != run {
+			continue // It was abandoned.
+		}
+		delete(c.running, run.op)
+		c.applyAnswer(r, run, soonest(run.ended, now))
+	}
+}
+
+// applyAnswer gives each thing that a call can end in its effect.
+func (c *calls) applyAnswer(r *rollout, run *call, now time.Time) {
+	op, result, err := run.op, run.result, run.err
+	op.Calling = false
+	if len(result.Saved) > maxSavedSize {
+		err = fmt.Errorf("the executor saved %d bytes, and the limit is 64 KiB", len(result.Saved))
+	} else if result.Saved != nil {
+		op.Saved = slices.Clone(result.Saved)
+	}
+	timedOut := errors.Is(run.cause, ErrTimeout)
+	interrupted := err != nil && run.cause != nil && !timedOut
+	if run.made && !interrupted {
+		op.Crashes = 0
+	}
+	stillUnderWay := err == nil && result.Answer == AnswerPoll || err != nil && op.Polled
+
+	switch {
+	case !run.made && run.first:
+		r.move(op, Pending, "not begun, as its start was committed too late", now)
+	case !run.made:
+		r.changed(op)
+	case interrupted:
+		op.Interrupted = true
+		callAgain(r, op, now, fmt.Sprintf("interrupted, and to be resumed: %v", run.cause))
+	case timedOut && !run.last && stillUnderWay:
+		op.Polled = true // It gets a last call.
+		r.changed(op)
+	case timedOut || run.last:
+		message := r.timeoutMessage()
+		if detail := describeAnswer(result, err); detail != "" {
+			message += ": " + detail
+		}
+		r.move(op, Failed, message, now)
+	case IsTemporary(err) && int(op.Errors) < r.spec().retries():
+		op.Errors++
+		callAgain(r, op, now.Add(hook.Backoff(int(op.Errors))), "to be called again after a temporary error: "+err.Error())
+	case err != nil:
+		r.move(op, Failed, err.Error(), now)
+	default:
+		c.applyResult(r, op, result, now)
+	}
+}
+
+// applyResult is for a call that returned in time, and with no error.
+func (c *calls) applyResult(r *rollout, op *operation, result Result, now time.Time) {
+	next := now.Add(cmp.Or(max(result.After, 0), c.config.pollInterval))
+	switch result.Answer {
+	case AnswerPoll:
+		op.Polled = true
+		op.Errors = 0
+		op.NextCall = next
+		op.Message = record.Clip(result.Message)
+		r.changed(op)
+	case AnswerDefer:
+		r.move(op, Pending, result.Message, now)
+		op.NextCall = next
+		op.Immediate = false // Whoever asked for "now" did not ask for some hours later.
+		r.changed(op)
+	case AnswerSkip:
+		r.move(op, Skipped, result.Message, now)
+	case AnswerDone:
+		r.move(op, Succeeded, result.Message, now)
+	default:
+		r.move(op, Failed, fmt.Sprintf("the executor gave the unknown answer %d", result.Answer), now)
+	}
+}
+
+func callAgain(r *rollout, op *operation, at time.Time, message string) {
+	op.NextCall = at
+	op.Message = record.Clip(message)
+	op.notable = true
+	r.changed(op)
+}
+
+func describeAnswer(result Result, err error) string {
+	if err != nil && !errors.Is(err, context.Canceled) && !errors.Is(err, ErrTimeout) {
+		return err.Error()
+	}
+	return result.Message
+}
+
+// returns carries calls from the executor's goroutines back to the owner's. Handing one back never blocks.
+type returns struct {
+	owner   wake.Signal // raised by each call
+	allBack wake.Signal // raised when no more are awaited
+
+	mu       sync.Mutex
+	awaited  map[*call]bool
+	returned []*call
+}
+
+func newReturns(owner wake.Signal) *returns {
+	return &returns{owner: owner, allBack: wake.NewSignal(), awaited: map[*call]bool{}}
+}
+
+func (r *returns) expect(run *call) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.awaited[run] = true
+}
+
+// handBack does nothing for a call that was given up.
+func (r *returns) handBack(run *call) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.awaited[run] {
+		r.returned = append(r.returned, run)
+		r.stopAwaiting(run)
+		r.owner.Raise()
+	}
+}
+
+func (r *returns) giveUp(run *call) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.awaited[run] {
+		r.stopAwaiting(run)
+	}
+}
+
+func (r *returns) stopAwaiting(run *call) {
+	delete(r.awaited, run)
+	run.done()
+	if len(r.awaited) == 0 {
+		r.allBack.Raise()
+	}
+}
+
+// take returns the calls that have come back, in that order.
+func (r *returns) take() []*call {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	returned := r.returned
+	r.returned = nil
+	return returned
+}
+
+// quiet reports whether no call is awaited.
+func (r *returns) quiet() bool {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return len(r.awaited) == 0
+}
+
+// awaitAll returns when no call is awaited, or after the limit.
+func (r *returns) awaitAll(limit time.Duration) {
+	r.allBack.Lower()
+	if limit > 0 && !r.quiet() {
+		_ = r.allBack.Wait(context.Background(), limit)
+	}
+}

@@ -1,0 +1,177 @@
+package orchestration
+
+import (
+	"context"
+	"time"
+
+	"github.com/drydock/drydock/internal/record"
+	"github.com/drydock/drydock/orchestration/internal/claim"
+	"github.com/drydock/drydock/orchestration/internal/journal"
+	"github.com/drydock/drydock/storage"
+)
+
+const (
+	// An operation makes at most three writes, and a plan proposes at most 1,024
+	// starts, so these keep a commit well under the store's limits.
+	batchSaveWrites = 2000
+	batchCalls      = 1000
+	batchSaveBytes  = 4 << 20
+	batchBytes      = 2 * batchSaveBytes
+)
+
+// A batch is one commit of the owner: what has happened, and the starts and
+// calls that it allows. Those are only proposals, and change memory in owner.land,
+// once the store has them.
+type batch struct {
+	writes  record.Writes
+	now     time.Time
+	decided time.Time // now, by the monotonic clock
+
+	// These are what the store will have. The header is nil if it stays as it is.
+	progress progress
+	header   *header
+	saves    []save
+	versions batchVersions
+	events   []journal.Event
+
+	created  int  // how many of the saves are new operations
+	starts   int  // how many of them are starts
+	notes    int  // how many of the events are the rollout's working ones
+	hasWork  bool // it does more than keep readers and the inbox up to date
+	endsPass bool // it has the last starts of a pass
+	takeover *takeover
+}
+
+// batchVersions are those of the records that a batch writes, or zero.
+type batchVersions struct {
+	progress, header, policy storage.Version
+}
+
+// save is an operation as a batch writes it.
+type save struct {
+	op      *operation
+	version storage.Version
+	// called is what an operation becomes that is called once the batch has
+	// landed. It is nil for one that is saved as it is.
+	called *operationRecord
+	// lock is the runtime's, if the batch takes that.
+	lock *claim.Lock
+}
+
+func newBatch(committed *summary, now time.Time) *batch {
+	return &batch{now: now, decided: time.Now(), progress: committed.progress}
+}
+
+func (b *batch) full() bool { return b.writes.Size() >= batchBytes }
+
+func (b *batch) save(id string, s save) {
+	stored := &s.op.operationRecord
+	if s.called != nil {
+		stored = s.called
+	}
+	s.version = putOperation(&b.writes, id, s.op.committed.version, stored)
+	b.progress.Tally.replace(s.op.committed.share, stored.share())
+	b.saves = append(b.saves, s)
+}
+
+func (b *batch) setHeader(committed *summary, h header) {
+	h.UpdatedAt = b.now
+	b.header = &h
+	b.versions.header = b.writes.Put(headerTable.Key(committed.id), committed.versions.header, string(h.State), b.header)
+	b.events = append(b.events, committed.headerEvents(&committed.header, &h, b.now)...)
+}
+
+// logEvents adds the batch's events to the journal.
+func (b *batch) logEvents(id string) {
+	if b.created > 0 {
+		created := journal.Event{Time: b.now, Type: string(InfoEvent), Message: "created " + plural(b.created, "operation")}
+		b.events = append([]journal.Event{created}, b.events...)
+	}
+	b.progress.Events = journal.Append(&b.writes, id, b.progress.Events, b.events)
+}
+
+// commit sends a batch, and reports whether it has landed.
+func (o *owner) commit(ctx context.Context, b *batch) (landed bool, err error) {
+	o.commits.begin(b, o.rollout.committed)
+	return o.settle(ctx)
+}
+
+// settle finds out what became of the unsettled batch, if there is one.
+func (o *owner) settle(ctx context.Context) (landed bool, err error) {
+	if !o.commits.unsettled() {
+		return false, nil
+	}
+	b, landed, err := o.commits.settle(ctx, o.rollout.committed)
+	switch {
+	case err != nil:
+		return false, err
+	case landed:
+		o.land(b)
+	default:
+		o.behind = true
+	}
+	return landed, nil
+}
+
+// land makes memory what the store now is, and makes the calls that were committed.
+func (o *owner) land(b *batch) {
+	r := o.rollout
+	r.committed.progress = b.progress
+	r.committed.versions.progress = b.versions.progress
+	r.working.events = r.working.events[b.notes:]
+	if b.takeover != nil {
+		o.tookOver(b)
+	}
+	if b.versions.policy != 0 {
+		o.policy.saved(b.versions.policy)
+	}
+	if b.header != nil {
+		o.landHeader(b)
+	}
+	if b.endsPass {
+		o.session.stage = collecting
+	}
+	for _, s := range b.saves {
+		o.landSave(b, s)
+	}
+	if len(b.events) > 0 {
+		o.manager.eventsLogged.Raise(o.id)
+	}
+}
+
+func (o *owner) landHeader(b *batch) {
+	r := o.rollout
+	if b.header.Verified != r.committed.header.Verified {
+		r.waves = nil
+	}
+	if b.header.State != r.state() {
+		o.log.Info("The orchestration changed state", "state", b.header.State)
+	}
+	r.committed.header = *b.header
+	r.committed.versions.header = b.versions.header
+	o.manager.headerWritten.Raise(o.id)
+}
+
+func (o *owner) landSave(b *batch, s save) {
+	r, op := o.rollout, s.op
+	was := op.committed.state
+	if s.called != nil {
+		op.operationRecord = *s.called
+	}
+	r.saved(op, committedOperation{share: op.share(), version: s.version})
+	o.locks.saved(op, s.lock)
+	o.notices.saved(op)
+
+	present := func() Operation { return r.committed.operation(&op.operationRecord) }
+	started := s.called != nil && was == Pending
+	if started {
+		r.waves.Started(op.Runtime.ID, b.now)
+		observe(o.manager, func(o Observer) func(Operation) { return o.Started }, present)
+	}
+	if was == InProgress && op.State.Ended() {
+		observe(o.manager, func(o Observer) func(Operation) { return o.Ended }, present)
+	}
+	if s.called != nil {
+		o.calls.launch(r, op, o.moment(), launch{first: started, decided: b.decided})
+	}
+}

@@ -1,0 +1,297 @@
+package orchestration
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"golang.org/x/sync/semaphore"
+
+	"github.com/drydock/drydock/internal/document"
+	"github.com/drydock/drydock/orchestration/internal/hook"
+	"github.com/drydock/drydock/orchestration/internal/wake"
+)
+
+const (
+	// An operation that so many crashes interrupted may be their cause. It is a
+	// suspect, and is resumed alone.
+	suspectAfter = 2
+	// After so many it fails, so that one runtime cannot keep a process down.
+	poisonousAfter = suspectAfter + 3
+)
+
+// calls is the owner's part that calls the executor for the operations in
+// progress. It decides when each is called again, and ends those that must not be.
+type calls struct {
+	config callsConfig
+
+	running map[*operation]*call
+	returns *returns
+	// An operation in progress that has no call is due, or has a timer for when it
+	// will be. One that has a call has a timer for its timeout.
+	due    queue
+	timers timers
+
+	// alone says that the owner holds config.suspects, for the one call that is running.
+	alone    bool
+	launched int // since the last step began
+}
+
+type callsConfig struct {
+	executor Executor
+	now      func() time.Time
+	// suspects is the manager's, so that one suspect runs at a time in the whole process.
+	suspects                   *semaphore.Weighted
+	lease, grace, pollInterval time.Duration
+}
+
+// A call is one run of the executor.
+type call struct {
+	op     *operation
+	cancel context.CancelCauseFunc
+	// done stops it counting among the owner's goroutines.
+	done func()
+	// first is set on the call that starts an operation, and last on one that is marked as timed out.
+	first, last bool
+
+	// The call's goroutine sets these before it hands the call back.
+	made   bool
+	result Result
+	err    error
+	cause  error // why its context had ended when it returned, or nil
+	ended  time.Time
+}
+
+func newCalls(config callsConfig, signal wake.Signal) calls {
+	return calls{config: config, running: map[*operation]*call{}, returns: newReturns(signal)}
+}
+
+// idle reports whether every call has been answered, and its answer taken in.
+func (c *calls) idle() bool { return len(c.running) == 0 }
+
+func (c *calls) anyDue() bool { return c.due.len() > 0 }
+
+// deadline is when an operation in progress times out, or zero.
+func (r *rollout) deadline(op *operation) time.Time {
+	if r.spec().Timeout == 0 {
+		return time.Time{}
+	}
+	return op.StartedAt.Add(r.spec().Timeout)
+}
+
+func (r *rollout) timedOut(op *operation, now time.Time) bool {
+	deadline := r.deadline(op)
+	return !deadline.IsZero() && !now.Before(deadline)
+}
+
+func (r *rollout) timeoutMessage() string {
+	return "timed out after " + document.FormatDuration(r.spec().Timeout)
+}
+
+// cutoff is the last moment for calling an operation that may have done nothing yet, or zero.
+func (r *rollout) cutoff(op *operation) time.Time {
+	if op.Polled || op.Window.End.IsZero() {
+		return time.Time{}
+	}
+	return op.Window.End.Add(r.spec().overrun())
+}
+
+// resumeAfterCrash takes up an operation whose call died with its owner.
+func resumeAfterCrash(r *rollout, op *operation) {
+	op.Calling = false
+	op.Interrupted = true
+	op.Crashes++
+	op.Message = "interrupted by a crash, and to be resumed"
+	if op.Crashes >= suspectAfter {
+		op.Message = fmt.Sprintf("interrupted by %d crashes, and to be resumed alone", op.Crashes)
+	}
+	op.notable = true
+	r.changed(op)
+}
+
+// track sets the timer of an operation that has changed.
+func (c *calls) track(r *rollout, op *operation) {
+	var due time.Time
+	switch running := c.running[op]; {
+	case op.State != InProgress:
+		c.due.remove(op)
+	case running == nil:
+		due = soonest(latest(op.NextCall, time.Unix(0, 0)), r.deadline(op))
+	case !running.last:
+		due = r.deadline(op)
+	}
+	c.timers.set(op, due)
+}
+
+// fireTimers ends the contexts of the calls that have timed out, and queues the operations that are due.
+func (c *calls) fireTimers(now time.Time) {
+	for _, op := range c.timers.takeDue(now) {
+		if running := c.running[op]; running != nil {
+			running.cancel(ErrTimeout)
+		} else {
+			c.due.push(op)
+		}
+	}
+}
+
+// failHopeless fails the due operations that must not be called again.
+func (c *calls) failHopeless(r *rollout, now time.Time) {
+	c.fireTimers(now)
+	for op := range c.due.all() {
+		why := r.whyHopeless(op, now)
+		switch {
+		case why != "":
+			if op.Errors > 0 {
+				why += " (" + op.Message + ")"
+			}
+			r.move(op, Failed, why+"; its outcome is unknown", now)
+		case op.NextCall.After(now) && !r.timedOut(op, now):
+			// The clock has gone back, or the timeout has been raised.
+			c.due.remove(op)
+			c.track(r, op)
+		}
+	}
+}
+
+func (r *rollout) whyHopeless(op *operation, now time.Time) string {
+	switch cutoff := r.cutoff(op); {
+	case op.Crashes >= poisonousAfter:
+		return fmt.Sprintf("the process crashed %d times while this operation ran", op.Crashes)
+	case !op.Polled && r.timedOut(op, now):
+		return r.timeoutMessage()
+	case !cutoff.IsZero() && now.After(cutoff):
+		return fmt.Sprintf("it could not be taken up again by %s, which is %s past its window",
+			formatTime(cutoff), document.FormatDuration(r.spec().overrun()))
+	}
+	return ""
+}
+
+// propose adds the due calls to the batch, and reports whether operations may
+// start beside them. They may not while a suspect runs or waits to.
+func (c *calls) propose(r *rollout, b *batch, at moment) (othersMayStart bool) {
+	if c.idle() {
+		c.releaseSuspects()
+	}
+	if c.alone {
+		return false
+	}
+	due := c.due.first(batchCalls)
+	if suspect := c.firstSuspect(); suspect != nil {
+		if !c.idle() || !c.config.suspects.TryAcquire(1) {
+			return false
+		}
+		c.alone = true
+		due = []*operation{suspect}
+	}
+	for _, op := range due {
+		early := op.NextCall.After(at.horizon) && !r.timedOut(op, at.now)
+		// An unsaved operation is saved first, and called with the next commit.
+		if early || b.full() || r.working.unsaved.has(op) {
+			continue
+		}
+		calling := op.operationRecord
+		calling.Calling = true
+		b.save(r.id(), save{op: op, called: &calling})
+	}
+	return !c.alone
+}
+
+func (c *calls) firstSuspect() *operation {
+	for op := range c.due.all() {
+		if op.Crashes >= suspectAfter {
+			return op
+		}
+	}
+	return nil
+}
+
+// releaseSuspects lets other orchestrations resume their suspects.
+func (c *calls) releaseSuspects() {
+	if c.alone {
+		c.alone = false
+		c.config.suspects.Release(1)
+	}
+}
+
+// launch says how a call came about.
+type launch struct {
+	// first says that the call starts its operation.
+	first bool
+	// decided is when it was proposed, by the monotonic clock.
+	decided time.Time
+}
+
+// launch calls the executor for an operation whose call is committed.
+func (c *calls) launch(r *rollout, op *operation, at moment, how launch) {
+	ctx, cancel := context.WithCancelCause(at.lease.Term())
+	run := &call{op: op, cancel: cancel, done: at.host.Running.Done, first: how.first}
+	run.last = !how.first && op.Polled && r.timedOut(op, at.now)
+	given := r.committed.operation(&op.operationRecord)
+	given.Deadline = r.deadline(op)
+	given.TimedOut = run.last
+	given.Fence = r.committed.progress.Fence
+	inTime := c.inTime(r, op, how)
+
+	c.running[op] = run
+	c.due.remove(op)
+	c.track(r, op)
+	c.launched++
+	at.host.Running.Add(1)
+	c.returns.expect(run)
+
+	config, returns, shutdown := c.config, c.returns, at.host.Context
+	hook.Go(func() (err error) {
+		run.made = ctx.Err() == nil && inTime(config.now())
+		if !run.made {
+			return nil
+		}
+		if run.last {
+			defer time.AfterFunc(config.grace, func() { cancel(ErrTimeout) }).Stop()
+		}
+		run.result, err = config.executor.Execute(ctx, given)
+		return err
+	}, func(err error) {
+		if shutdown.Err() != nil && errors.Is(err, ErrShutdown) {
+			cancel(ErrShutdown) // The executor has cut the grace period short.
+		}
+		run.err = err
+		run.cause = context.Cause(ctx)
+		run.ended = config.now()
+		cancel(nil)
+		returns.handBack(run)
+	})
+}
+
+// inTime returns the last check before the executor is called. The commit may
+// have taken any time at all, so the moment is judged again.
+func (c *calls) inTime(r *rollout, op *operation, how launch) func(now time.Time) bool {
+	if !how.first {
+		cutoff := r.cutoff(op)
+		return func(now time.Time) bool { return cutoff.IsZero() || !now.After(cutoff) }
+	}
+	opened, tooLate := op.Window.Begin, r.tooLate(op, op.Window, op.StartedAt)
+	// An older decision rests on a policy that may have changed long since.
+	stale := how.decided.Add(c.config.lease)
+	return func(now time.Time) bool {
+		return !now.Before(opened) && now.Before(tooLate) && time.Now().Before(stale)
+	}
+}
+
+// abandon stops waiting for an operation's call, which may never return.
+func (c *calls) abandon(op *operation) {
+	if run := c.running[op]; run != nil {
+		run.cancel(ErrAbandoned)
+		c.returns.giveUp(run)
+		delete(c.running, op)
+	}
+}
+
+// awaitQuickAnswers gives the calls that were just made a moment to answer, as
+// one commit of many answers costs little more than a commit of one.
+func (c *calls) awaitQuickAnswers(commitTakes time.Duration) {
+	if c.launched > 1 {
+		c.returns.awaitAll(min(commitTakes/2, 2*time.Millisecond))
+	}
+	c.launched = 0
+}

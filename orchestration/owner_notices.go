@@ -1,0 +1,244 @@
+package orchestration
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/drydock/drydock/internal/record"
+	"github.com/drydock/drydock/orchestration/internal/hook"
+	"github.com/drydock/drydock/orchestration/internal/outbox"
+	"github.com/drydock/drydock/strategy"
+)
+
+const (
+	noticesPerBatch = 500
+	notifierTimeout = 5 * time.Minute
+)
+
+// notices is the owner's part that issues notices and delivers them. Of an
+// operation it changes only the log of notices.
+type notices struct {
+	notifier Notifier
+
+	// unreviewed may be due a notice. missed has the times at which the windows
+	// that others were told of will have gone by.
+	unreviewed queue
+	missed     timers
+	openings   outbox.Openings
+	expected   expectation
+
+	// undelivered have a notice in their outboxes. They stay until it is acknowledged.
+	undelivered queue
+	delivery    hook.Hook
+	sending     *shipment
+	// rejected wait until redelivery is due. That hook makes no call of its own.
+	rejected   queue
+	redelivery hook.Hook
+}
+
+// A shipment is one call of the notifier. It has one notice for each operation,
+// so that a rejection cannot put a runtime's notices out of order.
+type shipment struct {
+	operations []*operation
+	ids        []string
+	// rejected is the notifier's answer, if it delivered all but some.
+	rejected RejectedError
+}
+
+// expectation is a recent forecast's starts, by the operations' indexes.
+type expectation struct {
+	made   time.Time
+	starts []time.Time
+}
+
+func newNotices(config *Config) notices {
+	return notices{
+		notifier:   config.Notifier,
+		delivery:   hook.Hook{Subject: "notices cannot be delivered"},
+		redelivery: hook.Hook{Subject: "the notifier rejects notices"},
+	}
+}
+
+// track has an operation that has changed reviewed again.
+func (n *notices) track(r *rollout, op *operation) {
+	if !r.spec().notifies() {
+		return
+	}
+	n.missed.set(op, time.Time{})
+	if op.State == Pending {
+		n.unreviewed.push(op)
+	}
+	if !r.working.unsaved.has(op) {
+		n.saved(op)
+	}
+}
+
+// saved queues an operation's notices for delivery, now that they are committed.
+func (n *notices) saved(op *operation) {
+	switch {
+	case op.Notices.Undelivered() == 0:
+		n.rejected.remove(op)
+	case !n.rejected.has(op):
+		n.undelivered.push(op)
+	}
+}
+
+// announce issues the notices that are due, and reports whether any was. None
+// is while nothing can start.
+func (n *notices) announce(r *rollout, at moment, plan strategy.Plan) bool {
+	for _, op := range n.missed.takeDue(at.now) {
+		n.unreviewed.push(op)
+	}
+	if !r.spec().notifies() || r.waves == nil || r.halted() || plan.Halt.Cause != "" {
+		return false
+	}
+	if first, news := n.openings.Update(r.waves); news {
+		for _, op := range r.operations {
+			if op.State == Pending && op.Wave >= first {
+				n.unreviewed.push(op)
+			}
+		}
+	}
+	var issued []*operation
+	for op := range n.unreviewed.all() {
+		n.unreviewed.remove(op)
+		if opens, known := n.openings.Of(op.Wave); known {
+			isDue, missed := r.reviewNotices(op, opens, at.now)
+			n.missed.set(op, missed)
+			if isDue {
+				issued = append(issued, op)
+			}
+		}
+	}
+	if len(issued) == 0 {
+		return false
+	}
+	n.addExpectedStarts(r, at, issued)
+	for _, op := range issued {
+		r.changed(op)
+	}
+	return true
+}
+
+// addExpectedStarts gives notices that were just issued the forecast's start. A
+// forecast costs as much as the fleet is large, so a few notices make do with a recent one.
+func (n *notices) addExpectedStarts(r *rollout, at moment, issued []*operation) {
+	if len(r.operations) <= 1000+20*len(issued) || at.now.Sub(n.expected.made).Abs() > time.Hour {
+		n.expected = expectation{made: at.now}
+		if s, err := r.simulate(at.host.Context, WhatIf{}, at.now); err == nil {
+			for _, run := range s.runs {
+				n.expected.starts = append(n.expected.starts, run.start)
+			}
+		}
+	}
+	for _, op := range issued {
+		if int(op.index) < len(n.expected.starts) {
+			op.Notices = op.Notices.Expect(n.expected.starts[op.index])
+		}
+	}
+}
+
+// deliver hands the notifier a batch of committed notices.
+func (n *notices) deliver(r *rollout, at moment) {
+	if n.notifier == nil {
+		return
+	}
+	if n.rejected.len() > 0 && at.dueUnderLease(&n.redelivery) {
+		for op := range n.rejected.all() {
+			n.rejected.remove(op)
+			n.undelivered.push(op)
+		}
+		n.redelivery.Want(false)
+	}
+	if n.rejected.len() == 0 && n.undelivered.len() == 0 {
+		n.redelivery.Recover()
+	}
+	if n.undelivered.len() == 0 || !at.dueUnderLease(&n.delivery) {
+		return
+	}
+	s := new(shipment)
+	var batch []Notice
+	for op := range n.undelivered.all() {
+		// An operation that has changed comes back when it is saved.
+		if op.Notices.Undelivered() == 0 || r.working.unsaved.has(op) {
+			n.undelivered.remove(op)
+			continue
+		}
+		notice := r.committed.nextNotice(&op.operationRecord)
+		batch = append(batch, notice)
+		s.operations = append(s.operations, op)
+		s.ids = append(s.ids, notice.ID)
+		if len(batch) == noticesPerBatch {
+			break
+		}
+	}
+	if len(batch) == 0 {
+		n.delivery.Want(false)
+		return
+	}
+	n.sending = s
+	notifier := n.notifier
+	n.delivery.Start(at.hostUnderLease(), notifierTimeout, func(ctx context.Context) error {
+		err := notifier.Notify(ctx, batch)
+		if rejected, ok := errors.AsType[*RejectedError](err); ok && rejected.isAbout(s.ids) {
+			s.rejected = *rejected
+			return nil
+		}
+		return err
+	})
+}
+
+// isAbout reports whether the error names some of these notices and no others.
+// If not, nothing is known of what was delivered.
+func (e *RejectedError) isAbout(ids []string) bool {
+	found := 0
+	for _, id := range ids {
+		if _, ok := e.Reasons[id]; ok {
+			found++
+		}
+	}
+	return found > 0 && found == len(e.Reasons)
+}
+
+// collect takes the notifier's answer in.
+func (n *notices) collect(r *rollout, now time.Time) {
+	if n.delivery.Collect(now) != hook.Succeeded {
+		return
+	}
+	s := n.sending
+	n.sending = nil
+	alreadyWaiting := n.rejected.len() > 0
+	for i, op := range s.operations {
+		n.undelivered.remove(op)
+		// A control may have replaced the operation meanwhile.
+		if op.Notices.Undelivered() > 0 && r.committed.nextNotice(&op.operationRecord).ID == s.ids[i] {
+			reason, rejected := s.rejected.Reasons[s.ids[i]]
+			if rejected {
+				n.reject(op, reason)
+			} else {
+				r.markDelivered(op, now)
+			}
+		}
+		r.changed(op)
+	}
+	if delivered := len(s.ids) - len(s.rejected.Reasons); delivered > 0 {
+		r.note(InfoEvent, "delivered "+plural(delivered, "notice"), now)
+	}
+	if n.rejected.len() == 0 {
+		n.redelivery.Recover()
+	} else if !alreadyWaiting {
+		n.redelivery.Fail(&s.rejected, now)
+	}
+}
+
+func (n *notices) reject(op *operation, reason string) {
+	live := op.Attempt
+	if op.State.Ended() {
+		live = 0
+	}
+	op.Notices = op.Notices.Rejected(record.Clip(reason), live)
+	if op.Notices.Undelivered() > 0 {
+		n.rejected.push(op)
+	}
+}

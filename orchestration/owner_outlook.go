@@ -1,0 +1,103 @@
+package orchestration
+
+import (
+	"cmp"
+	"time"
+
+	"github.com/drydock/drydock/strategy"
+)
+
+// This file sums up what the parts know about waiting. It changes nothing.
+
+// A gate is a reason for which nothing may start, and which only the owner can
+// see. The zero gate is open.
+type gate struct {
+	code strategy.Code
+	why  string
+	// needsPerson says that the manager lacks something, so that waiting will not help.
+	needsPerson bool
+}
+
+func (g gate) closed() bool { return g.code != "" }
+
+func (g gate) wait() strategy.Wait {
+	if !g.closed() {
+		return strategy.Wait{}
+	}
+	return strategy.Wait{Code: g.code, Message: "Nothing starts, as " + g.why + "."}
+}
+
+func (o *owner) gate(now time.Time) gate {
+	r := o.rollout
+	sealed := r.committed.progress.Sealed
+	switch {
+	case o.policy.missing:
+		return gate{code: strategy.WaitNoWindow, why: "the orchestration was driven under a policy and its present manager has none", needsPerson: true}
+	case !o.policy.read:
+		return gate{code: strategy.WaitNoWindow, why: cmp.Or(o.policy.problem, "the policy has not been read yet")}
+	case r.spec().notifies() && o.notices.notifier == nil:
+		return gate{code: strategy.WaitNotice, why: "the spec wants notices and its present manager has no notifier", needsPerson: true}
+	case !o.targets.resolved || !sealed && !now.Before(r.spec().Start):
+		return gate{code: strategy.WaitUnlisted, why: cmp.Or(o.targets.hook.Problem(), "the targets are being resolved")}
+	case sealed && o.superseding.pending(r):
+		return gate{code: strategy.WaitLocked, why: cmp.Or(o.superseding.hook.Problem(), "the orchestrations that it supersedes have yet to give way")}
+	}
+	return gate{}
+}
+
+// outlook is what readers are to be told, given whether something is about to start.
+func (o *owner) outlook(plan strategy.Plan, starting bool, now time.Time) outlook {
+	r := o.rollout
+	told := outlook{ProblemOf: hookProblems{
+		Resolver: o.targets.hook.Problem(),
+		Notifier: o.notices.delivery.Problem(),
+		Verifier: o.verification.problem(r, plan),
+	}}
+	for _, problem := range []string{
+		o.policy.problem, told.ProblemOf.Resolver, o.superseding.hook.Problem(),
+		told.ProblemOf.Verifier, told.ProblemOf.Notifier, o.notices.redelivery.LastProblem(),
+	} {
+		if problem != "" {
+			told.Problems = append(told.Problems, problem)
+		}
+	}
+	if r.state().closed() {
+		return told
+	}
+	if r.committed.tally().Pending > 0 || !r.committed.progress.Created {
+		told.Gate = o.gate(now).wait()
+		told.Waiting = told.Gate
+	}
+	if r.waves == nil {
+		return told
+	}
+	told.Approval = r.waves.Progress(now).Approval
+	if !starting && told.Waiting.Code == "" {
+		if wait, ok := r.waves.Waiting(now); ok {
+			told.Waiting = r.reword(wait, told.ProblemOf)
+		}
+	}
+	return told
+}
+
+// needsPerson reports whether only a person can get the orchestration any further.
+func (o *owner) needsPerson(plan strategy.Plan, now time.Time) bool {
+	r := o.rollout
+	tally := r.committed.tally()
+	delivering := tally.Notices > 0 && o.notices.notifier != nil
+	switch {
+	case tally.InProgress > 0 || r.working.unsaved.len() > 0 || delivering:
+		return false
+	case r.state().closed():
+		return tally.Notices > 0
+	case r.state() == Paused:
+		return true
+	}
+	if g := o.gate(now); g.closed() {
+		return g.needsPerson
+	}
+	resolving := !r.committed.progress.Sealed || r.working.Inserted != r.committed.header.lastInsert() || o.targets.undecided
+	scheduled := len(plan.Start) > 0 || !plan.Wake.IsZero()
+	verifying := plan.Verify && o.verification.verifier != nil
+	return !resolving && !scheduled && !verifying && !o.locks.waiting()
+}

@@ -1,0 +1,180 @@
+package orchestration
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/drydock/drydock/orchestration/internal/hook"
+	"github.com/drydock/drydock/orchestration/internal/lease"
+	"github.com/drydock/drydock/strategy"
+)
+
+// step takes in what has happened, decides, and commits. It reports whether
+// another step should follow at once.
+func (o *owner) step(ctx context.Context) (again bool, err error) {
+	o.calls.awaitQuickAnswers(o.commits.took)
+	o.calls.fireTimers(o.manager.now()) // Timeouts must not wait for the store.
+	defer o.awaitTurn(ctx)()
+
+	unread, err := o.catchUp(ctx)
+	if err != nil {
+		return false, err
+	}
+	at := o.moment()
+	plan, err := o.runParts(ctx, at)
+	if err != nil {
+		return false, err
+	}
+	b, again, err := o.prepare(ctx, plan, at)
+	if err != nil {
+		return false, err
+	}
+	if b == nil {
+		return again || unread, nil
+	}
+	_, err = o.commit(ctx, b)
+	return true, err
+}
+
+// catchUp brings memory up to date with the store. It reports whether it has
+// left some reading for the next step.
+func (o *owner) catchUp(ctx context.Context) (unread bool, err error) {
+	if _, err := o.settle(ctx); err != nil {
+		return false, err
+	}
+	if err := o.load(ctx); err != nil {
+		return false, err
+	}
+	if err := o.locks.pollHolders(ctx); err != nil {
+		return false, err
+	}
+	changes := o.session.watch.Changes()
+	o.locks.observe(changes)
+	if inbox, changed := changes[inboxTable.Key(o.id)]; changed && inbox.Version != o.rollout.committed.versions.inbox {
+		o.behind = true
+	}
+	if err := o.takeInControls(ctx); err != nil {
+		return false, err
+	}
+	return o.locks.readAgain(ctx, o.rollout)
+}
+
+// runParts lets each part take in its answers and make its calls, and returns the strategy's plan.
+func (o *owner) runParts(ctx context.Context, at moment) (strategy.Plan, error) {
+	r, s := o.rollout, &o.session
+	for _, h := range o.hooks() {
+		h.Want(false)
+	}
+	o.calls.collect(r, at.now)
+	o.notices.collect(r, at.now)
+	o.verification.collect(r, at.now)
+	s.awaitsPolicy = false
+	if !r.state().Ended() {
+		o.policy.update(r, s.policy.Latest(ctx, at.now), at.now)
+		if !o.policy.latest.Answered {
+			o.awaitPolicy()
+		}
+	}
+	o.targets.step(r, at, o.policy.read)
+	o.track(at.now)
+	o.calls.failHopeless(r, at.now)
+	o.track(at.now)
+	o.superseding.step(r, at)
+
+	plan, err := r.plan(at.now)
+	if err != nil {
+		return plan, err
+	}
+	if o.policy.usable() && o.notices.announce(r, at, plan) {
+		o.track(at.now)
+		if plan, err = r.plan(at.now); err != nil {
+			return plan, err
+		}
+	}
+	o.verification.ask(r, at, plan)
+	o.notices.deliver(r, at)
+
+	o.warn(o.policy.news(), at.now)
+	for _, h := range o.hooks() {
+		o.warn(h.News(), at.now)
+	}
+	return plan, nil
+}
+
+// track shows the parts the operations that have changed. It also cancels those
+// that are pending in a canceled orchestration.
+func (o *owner) track(now time.Time) {
+	r := o.rollout
+	for len(r.working.touched) > 0 {
+		touched := r.working.touched
+		r.working.touched = nil
+		for _, op := range touched {
+			if op.State == Pending && r.state().stopped() {
+				r.move(op, Canceled, canceledMessage, now)
+				continue
+			}
+			o.calls.track(r, op)
+			o.locks.track(op)
+			o.notices.track(r, op)
+		}
+	}
+}
+
+// warn tells of the first failure of a spell. An empty problem is none.
+func (o *owner) warn(problem string, now time.Time) {
+	if problem != "" {
+		o.log.Error(errors.New(problem), "A call failed, and is tried again")
+		o.rollout.note(WarningEvent, problem, now)
+	}
+}
+
+// awaitPolicy keeps the session from ending before the policy has been fetched again.
+func (o *owner) awaitPolicy() {
+	if s := &o.session; !s.stopping {
+		s.awaitsPolicy = true
+		s.policy.AwaitNext(o.policy.latest)
+	}
+}
+
+// A moment is what the parts need to know of the step that they are in.
+type moment struct {
+	now time.Time
+	// horizon is the time up to which things count as due. It stands still during
+	// one pass, which would otherwise never end while something keeps falling due.
+	horizon  time.Time
+	stopping bool
+	lease    *lease.Lease
+	host     hook.Host
+}
+
+func (o *owner) moment() moment {
+	s := &o.session
+	now := o.manager.now()
+	at := moment{
+		now: now, horizon: now, stopping: s.stopping, lease: s.lease,
+		host: hook.Host{Context: s.hooks, Running: &o.running, Returned: o.signal},
+	}
+	if s.mode == onePass {
+		at.horizon = s.began
+	}
+	return at
+}
+
+// due reports whether to call a hook now for which a part has a use.
+func (at moment) due(h *hook.Hook) bool {
+	h.Want(true)
+	return !at.stopping && h.Due(at.now, at.horizon)
+}
+
+// dueUnderLease is due for a hook whose work others see. Like an executor's, that
+// is done only while the lease can be relied on, or it could come after a new
+// owner's. The owner is woken when its lease is valid again.
+func (at moment) dueUnderLease(h *hook.Hook) bool { return at.lease.Valid() && at.due(h) }
+
+// hostUnderLease is the host for such a hook.
+func (at moment) hostUnderLease() hook.Host {
+	host := at.host
+	host.Term = at.lease.Term()
+	return host
+}

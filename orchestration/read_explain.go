@@ -1,0 +1,162 @@
+package orchestration
+
+import (
+	"context"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/drydock/drydock/strategy"
+)
+
+// Explain says what a runtime's operation is waiting for. It needs only the
+// store, and reads the whole orchestration: to explain many, use a [View].
+func (m *Manager) Explain(ctx context.Context, id, runtime string) (strategy.Wait, error) {
+	v, err := m.View(ctx, id)
+	if err != nil {
+		return strategy.Wait{}, err
+	}
+	return v.Explain(runtime)
+}
+
+// Explain says what a runtime's operation is waiting for. If that is not
+// pending, the code is its state.
+func (v *View) Explain(runtime string) (strategy.Wait, error) {
+	r := v.rollout
+	op := r.byRuntime[runtime]
+	if op == nil {
+		if !r.working.Created && !r.state().stopped() {
+			return strategy.Wait{}, errorf(ErrNotFound, "orchestration %q has no operations yet: %s", r.id(), r.waitingToBegin())
+		}
+		return strategy.Wait{}, unknownRuntime(r.id(), runtime)
+	}
+	if r.committed.seen(op.State) != Pending {
+		return r.describe(op), nil
+	}
+	if r.committed.header.Pause != nil {
+		wait := pausedWait(runtime, r.committed.header.Pause)
+		wait.ID = runtime
+		return wait, nil
+	}
+	if r.waves == nil {
+		if _, err := r.plan(v.at); err != nil {
+			return strategy.Wait{}, err
+		}
+	}
+	wait := r.committed.progress.Gate
+	switch {
+	case wait.Code != "":
+	case r.waves == nil:
+		wait = strategy.Wait{Code: strategy.WaitUnlisted, Message: runtime + " waits for the other operations to be created."}
+	default:
+		wait = r.reword(r.waves.Explain(runtime, v.at), r.committed.progress.ProblemOf)
+	}
+	wait.ID = runtime
+	return wait, nil
+}
+
+func (r *rollout) waitingToBegin() string {
+	if waiting := r.committed.orchestration().Waiting; waiting != nil {
+		return waiting.Message
+	}
+	return "they are being created"
+}
+
+// describe explains an operation that is not pending.
+func (r *rollout) describe(op *operation) strategy.Wait {
+	seen := r.committed.operation(&op.operationRecord)
+	wait := strategy.Wait{ID: op.Runtime.ID, Code: strategy.Code(seen.State)}
+	clause := fmt.Sprintf("%s at %s", seen.State, r.localTime(op, seen.EndedAt))
+	switch seen.State {
+	case InProgress:
+		clause = "has been in progress since " + r.localTime(op, seen.StartedAt)
+		if !op.Calling && !op.NextCall.IsZero() {
+			clause += ", and is called again at " + r.localTime(op, op.NextCall)
+			wait.Until = op.NextCall
+		}
+	case Skipped, Canceled:
+		clause = "was " + clause
+	}
+	if op.SkippedBy != "" {
+		clause += " " + op.SkippedBy
+	} else if seen.Message != "" {
+		clause += ": " + seen.Message
+	}
+	wait.Message = op.Runtime.ID + " " + clause + "."
+	return wait
+}
+
+// reword says more of a hold than the strategy knows.
+func (r *rollout) reword(wait strategy.Wait, problems hookProblems) strategy.Wait {
+	if wait.Code == strategy.WaitSoak && wait.Until.IsZero() {
+		wait.Message = strings.TrimSuffix(wait.Message, ".") + inBrackets(problems.Verifier) + "."
+	}
+	op := r.byRuntime[wait.ID]
+	if op == nil {
+		return wait
+	}
+	hold := r.hold(op)
+	if hold.Code != wait.Code || wait.Code == strategy.WaitStartTime && hold.Until.Before(r.spec().Start) {
+		return wait
+	}
+	clause := r.holdClause(op, hold, problems)
+	if wait.Until.After(hold.Until) && !hold.Until.IsZero() {
+		clause += ", and its next window after that opens " + r.localTime(op, wait.Until)
+	}
+	wait.Message = wait.ID + " " + clause + "."
+	return wait
+}
+
+func (r *rollout) holdClause(op *operation, hold strategy.Hold, problems hookProblems) string {
+	switch {
+	case op.Missing:
+		return "is held, as the resolver no longer lists it; it is canceled if it is missing again" + inBrackets(problems.Resolver)
+	case op.AwaitsResolver:
+		return "waits for the targets to be resolved again before its retry" + inBrackets(problems.Resolver)
+	case op.AwaitsFactory:
+		return "waits for its work to be decided: " + op.Message
+	case hold.Code == strategy.WaitLocked:
+		return fmt.Sprintf("waits for orchestration %q, which has an operation in progress on it", op.lockedBy)
+	case hold.Code == strategy.WaitStartTime:
+		return "was rescheduled to not before " + r.localTime(op, hold.Until)
+	case hold.Code == strategy.WaitDeferred:
+		return fmt.Sprintf("was put off by the executor until %s (%s)", r.localTime(op, hold.Until), op.Message)
+	case op.Notices.Told():
+		return "has had its notice, and may not start before " + r.localTime(op, hold.Until)
+	case op.Notices != nil && op.Notices.Rejection != "":
+		return "waits for its notice, which the notifier rejected: " + op.Notices.Rejection
+	}
+	return "waits for its notice to be delivered" + inBrackets(problems.Notifier)
+}
+
+func inBrackets(problem string) string {
+	if problem == "" {
+		return ""
+	}
+	return " (" + problem + ")"
+}
+
+func pausedWait(subject string, pause *Pause) strategy.Wait {
+	advice := "Resume it to go on."
+	if pause.Cleared {
+		advice = "That no longer holds: resume it to go on."
+	} else if pause.Cause != strategy.CauseUser {
+		advice = "Mend that and resume it, or resume it accepting the cause."
+	}
+	return strategy.Wait{
+		Code:    strategy.WaitPaused,
+		Message: fmt.Sprintf("%s waits, as the orchestration is paused: %s. %s", subject, pause.Message, advice),
+	}
+}
+
+func undrivenWait(kind string) strategy.Wait {
+	return strategy.Wait{
+		Code:    strategy.WaitUnlisted,
+		Message: fmt.Sprintf("No manager with an executor for %s has taken it up yet.", describeKind(kind)),
+	}
+}
+
+// localTime writes a time as the owner of the runtime reads it.
+func (r *rollout) localTime(op *operation, at time.Time) string {
+	return formatLocal(at.In(r.scheduleOf(op).Location()))
+}

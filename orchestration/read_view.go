@@ -1,0 +1,113 @@
+package orchestration
+
+import (
+	"context"
+	"iter"
+	"slices"
+	"time"
+
+	"github.com/drydock/drydock/internal/record"
+	"github.com/drydock/drydock/orchestration/internal/claim"
+	"github.com/drydock/drydock/orchestration/internal/policyfeed"
+	"github.com/drydock/drydock/window"
+)
+
+// View is a whole orchestration at one moment, from which to explain and
+// forecast without reading it again. It is not safe for concurrent use.
+type View struct {
+	rollout *rollout
+	at      time.Time
+}
+
+// View reads an orchestration as it stands. It needs only the store.
+func (m *Manager) View(ctx context.Context, id string) (*View, error) {
+	s, err := readSummary(ctx, m.store, id)
+	if err != nil {
+		return nil, err
+	}
+	r, err := loadRollout(ctx, m.store, s)
+	if err != nil {
+		return nil, err
+	}
+	pending := slices.DeleteFunc(slices.Clone(r.operations), func(op *operation) bool { return s.seen(op.State) != Pending })
+	for page := range slices.Chunk(pending, record.PageSize) {
+		locks, err := claim.ReadLocks(ctx, m.store, runtimeIDs(page))
+		if err != nil {
+			return nil, err
+		}
+		for i, op := range page {
+			op.lockedBy = r.lockedBy(op, locks[i])
+		}
+	}
+	return &View{rollout: r, at: m.now()}, nil
+}
+
+// Preview is the view that a spec would have if it were submitted at a given
+// time, over a fleet and under a policy, which may be nil. It needs no store
+// and no executor. Its use is [View.Forecast].
+func Preview(spec Spec, fleet []Runtime, policy *window.Policy, at time.Time) (*View, error) {
+	if err := spec.Validate(); err != nil {
+		return nil, err
+	}
+	if at.IsZero() {
+		return nil, errorf(ErrInvalid, "a preview needs the time from which to look")
+	}
+	at = at.UTC()
+	spec.DryRun = false
+	runtimes, err := list(context.Background(), Fleet(fleet), []source{{targets: spec.Targets, targeted: true}})
+	if err != nil {
+		return nil, errorf(ErrInvalid, "targets: %w", err)
+	}
+	s := &summary{id: spec.ID, header: header{
+		Spec: spec, UID: "preview", State: Pending, CreatedAt: at, UpdatedAt: at, Driven: true, Parameters: spec.Parameters,
+	}}
+	s.progress.Created = true
+	s.progress.Tally.Pending = len(runtimes)
+	r := newRollout(s)
+	r.setPolicy(policyfeed.Policy{Value: policy})
+	r.reserve(len(runtimes))
+	operations := make([]operation, len(runtimes))
+	for i, l := range runtimes {
+		operations[i].operationRecord = operationRecord{Runtime: l.Runtime, Attempt: 1, State: Pending, CreatedAt: at}
+		r.add(&operations[i])
+	}
+	for i, wave := range r.chooseWaves(at) {
+		operations[i].Wave = wave
+	}
+	return &View{rollout: r, at: at}, nil
+}
+
+// Time is the moment that the view shows.
+func (v *View) Time() time.Time { return v.at }
+
+// Orchestration is as [Manager.Get] would have returned it.
+func (v *View) Orchestration() Orchestration { return v.rollout.committed.orchestration() }
+
+// Operations yields each runtime's latest operation, in the order of the runtimes' IDs.
+func (v *View) Operations() iter.Seq[Operation] {
+	return func(yield func(Operation) bool) {
+		for _, op := range v.rollout.operations {
+			if !yield(v.rollout.present(op, v.at)) {
+				return
+			}
+		}
+	}
+}
+
+// Schedule returns the windows and freezes that bind a runtime in this
+// orchestration, or nil if it has no operation. Runtimes that are alike share one.
+func (v *View) Schedule(runtime string) *window.Schedule {
+	if op := v.rollout.byRuntime[runtime]; op != nil {
+		return v.rollout.scheduleOf(op)
+	}
+	return nil
+}
+
+// present is an operation as readers see it.
+func (r *rollout) present(op *operation, now time.Time) Operation {
+	seen := r.committed.operation(&op.operationRecord)
+	if seen.State == Pending {
+		seen.Window, _ = r.nextWindow(op, now)
+	}
+	return seen
+}

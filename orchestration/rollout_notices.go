@@ -1,0 +1,60 @@
+package orchestration
+
+import (
+	"strconv"
+	"time"
+
+	"github.com/drydock/drydock/orchestration/internal/outbox"
+)
+
+// reviewNotices adds to an operation's record the notice that it is due, given
+// when its wave opens, and reports whether there was one. If there was none, it
+// returns when the window that was announced will have been missed, or zero.
+func (r *rollout) reviewNotices(op *operation, waveOpens, now time.Time) (issued bool, missed time.Time) {
+	if op.State != Pending || op.AwaitsFactory || op.AwaitsResolver || op.Missing {
+		return false, time.Time{}
+	}
+	situation := outbox.Situation{
+		Attempt:   op.Attempt,
+		Request:   outbox.Request{NotBefore: op.NotBefore, Immediate: op.Immediate},
+		PeriodEnd: now.Add(r.spec().Notice),
+		FirstStart: func(from time.Time) outbox.Announcement {
+			at, span, ok := r.earliest(op, latest(from, now, waveOpens, r.spec().Start, op.NotBefore, op.NextCall))
+			if !ok {
+				return outbox.Announcement{NotBefore: latest(from, now)}
+			}
+			return outbox.Announcement{NotBefore: at, Window: &span}
+		},
+	}
+	if op.Immediate {
+		situation.PeriodEnd = now
+	}
+	log, start := op.Notices.Review(situation)
+	issued = log != op.Notices
+	op.Notices = log
+	if start.Window != nil {
+		missed = r.tooLate(op, *start.Window, start.NotBefore)
+	}
+	return issued, missed
+}
+
+// markDelivered takes the first notice out of an operation's outbox.
+func (r *rollout) markDelivered(op *operation, now time.Time) {
+	op.Notices = op.Notices.Delivered(op.Attempt, now.Add(r.spec().Notice))
+}
+
+// nextNotice is the first notice in an operation's outbox, as the notifier gets it.
+func (s *summary) nextNotice(op *operationRecord) Notice {
+	stored := op.Notices.Outbox[0]
+	operation := operationID(s.header.UID, op.Runtime.ID, stored.Attempt)
+	notice := Notice{
+		ID: operation + "." + strconv.Itoa(stored.Number), Type: NoticeType(stored.Type),
+		Orchestration: s.id, Operation: operation, Kind: s.header.Spec.Kind,
+		Parameters: overlay(s.parameters(), op.Parameters), Runtime: cloneRuntime(op.Runtime),
+		NotBefore: stored.NotBefore, Expected: stored.Expected,
+	}
+	if stored.Window != nil {
+		notice.Window = new(*stored.Window)
+	}
+	return notice
+}

@@ -1,0 +1,179 @@
+package orchestration
+
+import (
+	"time"
+
+	"github.com/drydock/drydock/internal/record"
+	"github.com/drydock/drydock/strategy"
+	"github.com/drydock/drydock/window"
+)
+
+// This file translates a rollout for the strategy. It changes no stored fact.
+
+func (r *rollout) scheduleOf(op *operation) *window.Schedule {
+	if op.schedule == nil {
+		op.schedule = r.calculator.Schedule(op.Runtime)
+		if r.spec().IgnoreWindows {
+			op.schedule = op.schedule.IgnoreWindows()
+		}
+		if r.spec().IgnoreFreezes {
+			op.schedule = op.schedule.IgnoreFreezes()
+		}
+	}
+	return op.schedule
+}
+
+// item is an operation as the strategy sees it.
+func (r *rollout) item(op *operation) strategy.Item {
+	item := strategy.Item{
+		ID: op.Runtime.ID, Labels: op.Runtime.Labels, Estimate: op.Estimate, Immediate: op.Immediate,
+		State: strategy.State(r.committed.seen(op.State)), Inserted: op.Uncounted, Wave: op.Wave, Round: int(op.Round),
+	}
+	if !op.State.Ended() {
+		item.Schedule = r.scheduleOf(op)
+		item.Hold = r.hold(op)
+	}
+	if r.spec().DryRun {
+		item.Wave = 0
+	}
+	return item
+}
+
+// hold is the most lasting of the reasons to wait that the strategy cannot see.
+func (r *rollout) hold(op *operation) strategy.Hold {
+	notifies := r.spec().notifies()
+	switch {
+	case op.State != Pending:
+		return strategy.Hold{}
+	case op.Missing || op.AwaitsResolver:
+		return strategy.Hold{Code: strategy.WaitUnlisted}
+	case op.AwaitsFactory:
+		return strategy.Hold{Code: strategy.WaitDeferred}
+	case notifies && !op.Notices.Told():
+		return strategy.Hold{Code: strategy.WaitNotice}
+	case op.lockedBy != "":
+		return strategy.Hold{Code: strategy.WaitLocked}
+	}
+	var hold strategy.Hold
+	extend := func(code strategy.Code, until time.Time) {
+		if until.After(hold.Until) {
+			hold = strategy.Hold{Code: code, Until: until}
+		}
+	}
+	extend(strategy.WaitStartTime, op.NotBefore)
+	extend(strategy.WaitDeferred, op.NextCall)
+	if notifies {
+		extend(strategy.WaitNotice, op.Notices.Promised(op.Immediate))
+	}
+	return hold
+}
+
+// earliest is the first instant from the given one at which an operation's schedule lets it start.
+func (r *rollout) earliest(op *operation, from time.Time) (time.Time, window.Span, bool) {
+	return r.item(op).Earliest(from, r.spec().pace())
+}
+
+func (r *rollout) estimate(op *operation) time.Duration {
+	return r.spec().pace().EstimateOf(strategy.Item{Estimate: op.Estimate})
+}
+
+// tooLate is the first instant at which too little is left of a window that the
+// operation can use at the given time.
+func (r *rollout) tooLate(op *operation, span window.Span, at time.Time) time.Time {
+	if span.End.IsZero() {
+		return at.AddDate(1, 0, 0) // An absent end is further away than that.
+	}
+	return span.End.Add(min(0, time.Nanosecond-r.estimate(op)))
+}
+
+// nextWindow is the first window that a pending operation could use, waves aside.
+func (r *rollout) nextWindow(op *operation, now time.Time) (window.Span, bool) {
+	_, span, ok := r.earliest(op, latest(now, r.spec().Start, r.hold(op).Until))
+	return span, ok
+}
+
+// chooseWaves returns the wave that each operation belongs in, by its index.
+func (r *rollout) chooseWaves(now time.Time) []int {
+	spec := r.spec()
+	chosen := make([]int, len(r.operations))
+	if len(spec.Waves) == 0 {
+		return chosen
+	}
+	items := make([]strategy.Item, len(r.operations))
+	for i, op := range r.operations {
+		items[i] = r.item(op)
+	}
+	spec.strategy().Assign(items, latest(spec.Start, now.Add(spec.Notice)))
+	for i := range items {
+		chosen[i] = items[i].Wave
+	}
+	return chosen
+}
+
+func (r *rollout) strategyConfig() strategy.Config {
+	if r.spec().DryRun {
+		return strategy.Config{}
+	}
+	config := r.spec().strategy()
+	config.Verify = r.committed.header.Verified
+	config.LastStart = r.committed.progress.LastStart
+	return config
+}
+
+// newWaves builds a strategy from nothing but stored facts, which is why a
+// restart changes no decision. It asks for each item by its operation's index.
+func (r *rollout) newWaves(config strategy.Config, checkpoint strategy.Checkpoint, item func(int) strategy.Item) (*strategy.Waves, error) {
+	waves, err := strategy.NewWaves(config, checkpoint)
+	for i := 0; err == nil && i < len(r.operations); i++ {
+		err = waves.Insert(item(i))
+	}
+	if err != nil {
+		return nil, record.Damaged(headerTable.Key(r.id()), err)
+	}
+	waves.SetPaused(r.halted())
+	return waves, nil
+}
+
+// plan asks the strategy what to do now. Until the operations exist, that is nothing.
+func (r *rollout) plan(now time.Time) (strategy.Plan, error) {
+	if !r.working.Created {
+		return strategy.Plan{}, nil
+	}
+	if r.waves == nil {
+		item := func(i int) strategy.Item { return r.item(r.operations[i]) }
+		waves, err := r.newWaves(r.strategyConfig(), r.committed.header.Checkpoint, item)
+		if err != nil {
+			return strategy.Plan{}, err
+		}
+		r.waves = waves
+	}
+	r.waves.SetPaused(r.halted())
+	return r.waves.Next(now), nil
+}
+
+// wavesAreAhead reports whether the strategy has passed or opened a wave, or
+// heard a verdict, that is not committed.
+func (r *rollout) wavesAreAhead() bool {
+	return r.waves != nil && !r.waves.Checkpoint().Equal(r.committed.header.Checkpoint)
+}
+
+// halted reports whether nothing may start and no wave may open, whatever the strategy thinks.
+func (r *rollout) halted() bool {
+	return r.state() == Paused || r.state().closed() || r.vanished()
+}
+
+// vanished reports whether the runtimes have vanished, and nobody has accepted that.
+func (r *rollout) vanished() bool {
+	return r.working.Vanished && r.committed.header.AcceptedVanishing != r.working.Vanishings
+}
+
+// obstacle is the cause, other than a person, for which the orchestration must be paused, or nil.
+func (r *rollout) obstacle(plan strategy.Plan) *Pause {
+	switch {
+	case r.vanished():
+		return &Pause{Cause: strategy.CauseVanished, Message: "the resolver suddenly lists no runtime at all"}
+	case plan.Halt.Cause != "":
+		return &Pause{Cause: plan.Halt.Cause, Message: record.Clip(plan.Halt.Message)}
+	}
+	return nil
+}

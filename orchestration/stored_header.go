@@ -1,0 +1,76 @@
+package orchestration
+
+import (
+	"time"
+
+	"github.com/drydock/drydock/internal/record"
+	"github.com/drydock/drydock/orchestration/internal/claim"
+	"github.com/drydock/drydock/strategy"
+)
+
+// header is the part of an orchestration that changes seldom. Controls and the
+// owner both write it.
+type header struct {
+	record.Stamp
+	Spec Spec `json:"spec"`
+	// UID tells this orchestration from a deleted one of the same ID.
+	UID string `json:"uid"`
+	// Serial orders the orchestrations of one kind without trusting clocks.
+	Serial int64 `json:"serial"`
+
+	State     State     `json:"state"`
+	Pause     *Pause    `json:"pause,omitempty"`
+	CreatedAt time.Time `json:"createdAt"`
+	UpdatedAt time.Time `json:"updatedAt"`
+	EndedAt   time.Time `json:"endedAt,omitzero"`
+
+	// Driven is set by the first owner, which also fills in Parameters: the
+	// spec's, laid over the kind's defaults.
+	Driven     bool              `json:"driven,omitempty"`
+	Parameters map[string]string `json:"parameters,omitempty"`
+	// Verified is set once an owner had a verifier, so that no later one skips the checks.
+	Verified   bool                `json:"verified,omitempty"`
+	Checkpoint strategy.Checkpoint `json:"checkpoint,omitzero"`
+	// Inserts is ordered by Number.
+	Inserts []insert `json:"inserts,omitempty"`
+	// SupersededBy has the IDs of the orchestrations to which this one has given way.
+	SupersededBy []string `json:"supersededBy,omitempty"`
+	// AcceptedVanishing is the value of milestones.Vanishings that a person forgave.
+	AcceptedVanishing int `json:"acceptedVanishing,omitempty"`
+}
+
+// insert is one call of Manager.Insert.
+type insert struct {
+	Number  int     `json:"number"`
+	Targets Targets `json:"targets"`
+}
+
+// NeedsFormat keeps the format from ever being lowered. The header's format is
+// the highest of all the orchestration's records, so that a release which could
+// not read one of them refuses the whole orchestration.
+func (h *header) NeedsFormat() record.Format { return h.Format }
+
+func (h *header) lastInsert() int {
+	if len(h.Inserts) == 0 {
+		return 0
+	}
+	return h.Inserts[len(h.Inserts)-1].Number
+}
+
+func (h *header) claimant() claim.Claimant {
+	return claim.Claimant{ID: h.Spec.ID, Kind: h.Spec.Kind, Serial: h.Serial}
+}
+
+// become is the one place where an orchestration changes state.
+func (h *header) become(to State, pause *Pause, now time.Time) error {
+	if h.State != to && !orchestrationTransitions.allow(h.State, to) {
+		return errorf(ErrState, "orchestration %q is %s, and cannot become %s", h.Spec.ID, h.State, to)
+	}
+	h.State = to
+	h.Pause = pause
+	h.EndedAt = time.Time{}
+	if to.Ended() {
+		h.EndedAt = now
+	}
+	return nil
+}

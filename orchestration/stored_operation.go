@@ -1,0 +1,139 @@
+package orchestration
+
+import (
+	"fmt"
+	"time"
+
+	"github.com/drydock/drydock/internal/record"
+	"github.com/drydock/drydock/orchestration/internal/outbox"
+	"github.com/drydock/drydock/storage"
+	"github.com/drydock/drydock/window"
+)
+
+// operationRecord is an operation as it is stored. Its maps, slices and pointers
+// are replaced and never changed, so a copy of it is independent.
+type operationRecord struct {
+	record.Stamp
+	Runtime Runtime `json:"runtime"`
+	Attempt int     `json:"attempt"`
+	State   State   `json:"state"`
+	Message string  `json:"message,omitempty"`
+	Wave    int     `json:"wave,omitempty"`
+	// SkippedBy is set if a person skipped it: "by ana: it moves next week", or "on request".
+	SkippedBy string `json:"skippedBy,omitempty"`
+
+	// Parameters and Estimate are the factory's.
+	Parameters map[string]string `json:"parameters,omitempty"`
+	Estimate   time.Duration     `json:"estimate,omitempty"`
+
+	CreatedAt time.Time   `json:"createdAt"`
+	StartedAt time.Time   `json:"startedAt,omitzero"`
+	EndedAt   time.Time   `json:"endedAt,omitzero"`
+	Window    window.Span `json:"window,omitzero"`
+
+	// NotBefore is a person's reschedule.
+	NotBefore time.Time `json:"notBefore,omitzero"`
+	// NextCall is when the executor is due again or, while pending, the end of a deferral.
+	NextCall time.Time `json:"nextCall,omitzero"`
+	Saved    []byte    `json:"saved,omitempty"`
+
+	Notices *outbox.Log `json:"notices,omitempty"`
+
+	// Retries counts the retries among the runtime's attempts so far.
+	Retries int32 `json:"retries,omitempty"`
+	// Errors and Crashes count temporary errors and crashes in a row.
+	Errors  int32 `json:"errors,omitempty"`
+	Crashes int32 `json:"crashes,omitempty"`
+	// Round is the round of the failure budget in which it ended.
+	Round int32 `json:"round,omitempty"`
+
+	// Uncounted leaves out of percentages a runtime that was not targeted at the start.
+	Uncounted bool `json:"uncounted,omitempty"`
+	// Retry marks an attempt that a later orchestration may have overtaken.
+	Retry     bool `json:"retry,omitempty"`
+	Immediate bool `json:"immediate,omitempty"`
+	// AwaitsFactory holds the operation until the factory has said what its work is.
+	AwaitsFactory bool `json:"unmade,omitempty"`
+	// AwaitsResolver holds it until the targets have been resolved again.
+	AwaitsResolver bool `json:"unconfirmed,omitempty"`
+	// Missing is set when the resolver last left the runtime out.
+	Missing bool `json:"missing,omitempty"`
+	// Calling is committed before each call, so that a new owner can tell a crash.
+	Calling bool `json:"calling,omitempty"`
+	// Polled is set once the executor has said that the work is under way.
+	Polled bool `json:"polled,omitempty"`
+	// Interrupted is set once a call has ended without an answer.
+	Interrupted bool `json:"interrupted,omitempty"`
+	// Abandoned is set if a person failed the operation.
+	Abandoned bool `json:"abandoned,omitempty"`
+}
+
+const canceledMessage = "the orchestration was canceled"
+
+func historyKey(id, runtime string, attempt int) string {
+	return historyTable.Key(id, runtime, record.Ordinal(attempt))
+}
+
+func (s *summary) decodeOperation(stored storage.Record, op *operationRecord) error {
+	if err := decode(stored, op); err != nil {
+		return err
+	}
+	ownKey := stored.Key == operationTable.Key(s.id, op.Runtime.ID) || stored.Key == historyKey(s.id, op.Runtime.ID, op.Attempt)
+	knownWave := 0 <= op.Wave && op.Wave <= len(s.header.Spec.Waves)
+	if !ownKey || !knownWave || !operationTransitions.know(op.State) || op.Attempt < 1 || op.Estimate < 0 {
+		return record.Damaged(stored.Key, fmt.Errorf("it describes attempt %d on runtime %q, of wave %d and in state %q",
+			op.Attempt, op.Runtime.ID, op.Wave, op.State))
+	}
+	return nil
+}
+
+// putOperation writes a runtime's latest operation, and returns the record's new version.
+func putOperation(w *record.Writes, id string, expect storage.Version, op *operationRecord) storage.Version {
+	return w.Put(operationTable.Key(id, op.Runtime.ID), expect, string(op.State), op)
+}
+
+// putHistory keeps an operation that a later attempt replaces.
+func putHistory(w *record.Writes, id string, op operationRecord) {
+	w.Put(historyKey(id, op.Runtime.ID, op.Attempt), 0, string(op.State), &op)
+}
+
+func (op *operationRecord) share() share {
+	return share{state: op.State, retries: op.Retries, notices: int32(op.Notices.Undelivered())}
+}
+
+// next returns the attempt that follows an ended one.
+func (op *operationRecord) next(now time.Time) operationRecord {
+	return operationRecord{
+		Runtime: op.Runtime, Attempt: op.Attempt + 1, State: Pending, Wave: op.Wave, CreatedAt: now,
+		Retries: op.Retries, Uncounted: op.Uncounted, Notices: op.Notices.ForNextAttempt(),
+	}
+}
+
+// become is the one place where an operation changes state. One that ends does
+// so in the given round of the failure budget.
+func (op *operationRecord) become(to State, message string, round int, now time.Time) error {
+	if !operationTransitions.allow(op.State, to) {
+		return errorf(ErrState, "the operation on runtime %q is %s, and cannot become %s", op.Runtime.ID, op.State, to)
+	}
+	if op.State == Pending && to.Ended() {
+		op.Notices = op.Notices.CallOff(op.Attempt)
+	}
+	op.State = to
+	op.Message = record.Clip(message)
+	op.NextCall = time.Time{}
+	op.Calling = to == InProgress
+	op.Polled = false
+	op.Errors = 0
+	switch to {
+	case InProgress:
+		op.StartedAt = now
+	case Pending:
+		op.StartedAt = time.Time{}
+		op.Window = window.Span{}
+	default:
+		op.EndedAt = now
+		op.Saved = nil
+		op.Round = int32(round)
+	}
+	return nil
+}

@@ -1,0 +1,114 @@
+package orchestration
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/drydock/drydock/internal/record"
+	"github.com/drydock/drydock/storage"
+	"github.com/drydock/drydock/strategy"
+)
+
+// summary is what the store has of an orchestration but for its operations,
+// from one snapshot. Its cost does not grow with the fleet.
+type summary struct {
+	id       string
+	header   header
+	progress progress
+	inbox    inboxHead
+	versions summaryVersions
+	store    storeState
+
+	outline *strategy.Config // see waves
+}
+
+type summaryVersions struct {
+	header, progress, inbox storage.Version
+}
+
+func summaryKeys(id string) []string {
+	return []string{headerTable.Key(id), progressTable.Key(id), inboxTable.Key(id), storeTable.Key()}
+}
+
+func readSummary(ctx context.Context, store storage.Store, id string) (*summary, error) {
+	s, _, err := readSummaryWith(ctx, store, id)
+	return s, err
+}
+
+// readSummaryWith reads further records in the same snapshot.
+func readSummaryWith(ctx context.Context, store storage.Store, id string, keys ...string) (*summary, record.Found, error) {
+	if record.CheckName(id) != nil {
+		return nil, nil, unknownOrchestration(id)
+	}
+	found, err := record.Fetch(ctx, store, append(summaryKeys(id), keys...)...)
+	if err != nil {
+		return nil, nil, err
+	}
+	s, err := decodeSummary(id, found)
+	return s, found, err
+}
+
+func decodeSummary(id string, found record.Found) (s *summary, err error) {
+	if _, ok := found[headerTable.Key(id)]; !ok {
+		return nil, unknownOrchestration(id)
+	}
+	s = &summary{id: id}
+	if s.store, err = decodeStoreState(found); err != nil {
+		return nil, err
+	}
+	if s.versions.header, err = decodeRequired(found, headerTable.Key(id), &s.header); err != nil {
+		return nil, err
+	}
+	if s.versions.progress, err = decodeRequired(found, progressTable.Key(id), &s.progress); err != nil {
+		return nil, err
+	}
+	if s.versions.inbox, err = decodeRequired(found, inboxTable.Key(id), &s.inbox); err != nil {
+		return nil, err
+	}
+	h := &s.header
+	if h.Spec.ID != id || !orchestrationTransitions.know(h.State) || (h.State == Paused) != (h.Pause != nil) {
+		return nil, record.Damaged(headerTable.Key(id), fmt.Errorf("it describes orchestration %q in state %q", h.Spec.ID, h.State))
+	}
+	return s, nil
+}
+
+func decodeRequired(found record.Found, key string, into record.Value) (storage.Version, error) {
+	stored, ok := found[key]
+	if !ok {
+		return 0, record.Missing(key)
+	}
+	return stored.Version, decode(stored, into)
+}
+
+func unknownOrchestration(id string) error {
+	return errorf(ErrNotFound, "there is no orchestration %q", record.Clip(id))
+}
+
+// tally counts the operations as their records have them.
+func (s *summary) tally() tally { return s.progress.Tally.plus(s.inbox.Tally) }
+
+// seen is the state that readers see of an operation. Cancel is one small
+// commit, and the owner rewrites the pending operations afterwards.
+func (s *summary) seen(stored State) State {
+	if stored == Pending && s.header.State.stopped() {
+		return Canceled
+	}
+	return stored
+}
+
+// parameters are the orchestration's, with its kind's defaults once those are known.
+func (s *summary) parameters() map[string]string {
+	if s.header.Driven {
+		return s.header.Parameters
+	}
+	return s.header.Spec.Parameters
+}
+
+// waves is the spec's waves as the strategy has them, to ask for their names,
+// selections and soaks. It is made once, as no control changes those.
+func (s *summary) waves() *strategy.Config {
+	if s.outline == nil {
+		s.outline = &strategy.Config{Waves: s.header.Spec.strategy().Waves}
+	}
+	return s.outline
+}
