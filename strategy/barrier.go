@@ -11,7 +11,7 @@ import (
 // Explain is [Parallel.Explain], and also knows of the start time, waves, soaks,
 // approvals, pauses and halts.
 func (w *Waves) Explain(id string, now time.Time) Wait {
-	e := w.core.entries.find(id)
+	e := w.core.entries[id]
 	if e == nil {
 		return Wait{}
 	}

@@ -15,7 +15,7 @@ import (
 // Next has proposed waits with WaitParallel, for the driver. For an unknown ID
 // it returns the zero Wait.
 func (p *Parallel) Explain(id string, now time.Time) Wait {
-	e := p.entries.find(id)
+	e := p.entries[id]
 	if e == nil {
 		return Wait{}
 	}

@@ -88,14 +88,12 @@ func sooner(a, b time.Time) time.Time {
 	return a
 }
 
-// entry is what is kept of an Item. It fills two cache lines exactly, which
-// matters as a large fleet spends much of its time waiting for memory.
+// entry is what is kept of an Item.
 type entry struct {
 	node[entry] // holds its ID and estimate; in a tree only while it is pending
 	lane        *lane
 	buckets     *gate // one of each limit
 	hold        *Hold // nil for none
-	serial      int32 // its place in the roster
 	wave        int16
 	phase       phase
 	inserted    bool

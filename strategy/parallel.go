@@ -3,6 +3,7 @@ package strategy
 import (
 	"errors"
 	"fmt"
+	"iter"
 	"time"
 
 	"github.com/drydock/drydock/window"
@@ -48,7 +49,7 @@ type Parallel struct {
 	pace      Pace
 	lastStart time.Time
 
-	entries roster
+	entries map[string]*entry // by ID
 	all     tally
 
 	// A pending entry is in one of these places, or on a closed stage's shelf.
@@ -86,7 +87,7 @@ func NewParallel(pace Pace) (*Parallel, error) {
 func newParallel(pace Pace) *Parallel {
 	return &Parallel{
 		pace:    pace,
-		entries: newRoster(),
+		entries: map[string]*entry{},
 		queue:   queue{limiter: newLimiter(pace.Limits), groups: map[groupKey]*group{}},
 		stages:  make([]stage, 1),
 		opened:  1,
@@ -105,11 +106,13 @@ func (p *Parallel) insert(item *Item) (*entry, error) {
 	if err != nil {
 		return nil, err
 	}
-	e := p.entries.add(item.ID)
-	if e == nil {
+	if p.entries[item.ID] != nil {
 		return nil, fmt.Errorf("item %q was already inserted", item.ID)
 	}
-	e.lane, e.buckets = p.queue.enrol(groupOf(item, p.pace)), p.queue.bucketsOf(item.Labels)
+	e := &entry{lane: p.queue.enrol(groupOf(item, p.pace)), buckets: p.queue.bucketsOf(item.Labels)}
+	e.owner = e
+	e.id = item.ID
+	p.entries[item.ID] = e
 	p.adopt(e, item, phase)
 	return e, nil
 }
@@ -119,8 +122,18 @@ func (p *Parallel) insert(item *Item) (*entry, error) {
 func (p *Parallel) forget(e *entry) {
 	p.move(e, canceled)
 	p.queue.release(e.lane.group)
-	p.entries.remove(e)
-	e.id, e.lane, e.hold = "", nil, nil
+	delete(p.entries, e.id)
+}
+
+// pendingEntries yields the entries in that phase, in no order.
+func (p *Parallel) pendingEntries() iter.Seq[*entry] {
+	return func(yield func(*entry) bool) {
+		for _, e := range p.entries {
+			if e.phase == pending && !yield(e) {
+				return
+			}
+		}
+	}
 }
 
 // Update replaces the item that has the same ID. This is how a driver reports
@@ -131,7 +144,7 @@ func (p *Parallel) Update(item Item) error {
 	if err != nil {
 		return err
 	}
-	e := p.entries.find(item.ID)
+	e := p.entries[item.ID]
 	if e == nil {
 		return fmt.Errorf("item %q was never inserted", item.ID)
 	}
@@ -148,7 +161,7 @@ func (p *Parallel) Update(item Item) error {
 // Cancel ends a pending item as Canceled, and reports whether there was one.
 // An item in progress is left to run.
 func (p *Parallel) Cancel(id string) bool {
-	e := p.entries.find(id)
+	e := p.entries[id]
 	if e == nil || states[e.phase] != Pending {
 		return false
 	}
@@ -163,7 +176,7 @@ func (p *Parallel) Started(id string, at time.Time) {
 	if p.confirmed < len(p.proposals) && p.proposals[p.confirmed].id == id {
 		e = p.proposals[p.confirmed]
 		p.confirmed++
-	} else if e = p.entries.find(id); e == nil {
+	} else if e = p.entries[id]; e == nil {
 		return
 	}
 	p.start(e, at.Round(0))

@@ -42,7 +42,7 @@ func (p *Parallel) rewind() {
 	for _, g := range p.queue.groups {
 		p.queue.shut(g)
 	}
-	for e := range p.entries.pending() {
+	for e := range p.pendingEntries() {
 		if e.in != nil {
 			p.move(e, pending)
 		}

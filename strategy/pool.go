@@ -58,7 +58,7 @@ type Pool struct {
 
 	mu       sync.Mutex
 	core     *Parallel
-	funcs    []func(context.Context, Start) error // by entry.serial
+	funcs    map[*entry]func(context.Context, Start) error
 	failures []*Failure
 	workers  int         // goroutines, the scout among them
 	scouting bool        // a goroutine is on its way to look for work
@@ -76,7 +76,7 @@ func NewPool(ctx context.Context, config PoolConfig) (*Pool, error) {
 	if err != nil {
 		return nil, err
 	}
-	p := &Pool{ctx: ctx, clock: config.Clock, core: core}
+	p := &Pool{ctx: ctx, clock: config.Clock, core: core, funcs: map[*entry]func(context.Context, Start) error{}}
 	p.idle.L, p.caughtUp.L = &p.mu, &p.mu
 	return p, nil
 }
@@ -103,10 +103,7 @@ func (p *Pool) Insert(item Item, run func(ctx context.Context, start Start) erro
 	if err != nil {
 		return err
 	}
-	if int(e.serial) == len(p.funcs) {
-		p.funcs = append(p.funcs, nil)
-	}
-	p.funcs[e.serial] = run
+	p.funcs[e] = run
 	p.sendScout()
 	if p.backlog++; p.backlog >= maxBacklog && p.scouting {
 		p.caughtUp.Wait()
@@ -119,7 +116,7 @@ func (p *Pool) Insert(item Item, run func(ctx context.Context, start Start) erro
 func (p *Pool) Cancel(id string) bool {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	e := p.core.entries.find(id)
+	e := p.core.entries[id]
 	if e == nil || e.phase != pending {
 		return false
 	}
@@ -159,7 +156,9 @@ func (p *Pool) Wait() error {
 	err := p.outcome()
 	last := p.core.lastStart
 	p.core = newParallel(p.core.pace)
-	p.core.lastStart, p.funcs, p.failures = last, nil, nil
+	p.core.lastStart = last
+	p.funcs = map[*entry]func(context.Context, Start) error{}
+	p.failures = nil
 	p.sleep(time.Time{}, time.Time{})
 	return err
 }
@@ -173,7 +172,7 @@ func (p *Pool) outcome() error {
 		errs = append(errs, context.Cause(p.ctx))
 	default:
 		now := p.core.queue.now
-		for e := range p.core.entries.pending() {
+		for e := range p.core.pendingEntries() {
 			_, why, _ := p.core.reason(e, now, barrier{})
 			p.failures = append(p.failures, &Failure{e.id, errors.New(why)})
 		}
@@ -223,7 +222,7 @@ func (p *Pool) work() {
 	p.mu.Lock()
 	p.scouting = false
 	for e = p.take(); e != nil; e = p.take() {
-		run, start := p.funcs[e.serial], Start{e.id, e.lane.group.span}
+		run, start := p.funcs[e], Start{e.id, e.lane.group.span}
 		p.mu.Unlock()
 		err := call(p.ctx, run, start)
 		p.mu.Lock()
@@ -264,7 +263,7 @@ func (p *Pool) finish(e *entry, err error) {
 	if err != nil {
 		p.failures = append(p.failures, &Failure{e.id, err})
 	}
-	p.funcs[e.serial] = nil
+	delete(p.funcs, e)
 	p.core.forget(e)
 }
 

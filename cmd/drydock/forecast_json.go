@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/drydock/drydock/orchestration"
+	"github.com/drydock/drydock/strategy"
 	"github.com/drydock/drydock/window"
 )
 
@@ -31,23 +32,29 @@ func writeForecastJSON(w io.Writer, f orchestration.Forecast, problems window.Pr
 		Waves    []waveJSON           `json:"waves"`
 		Warnings []string             `json:"warnings"`
 	}{jsonTime(f.At), jsonTime(f.Finish), f.Pause, waves, warnings})
-	addList(object, "operations", slices.Values(f.Operations), appendForecastOperation)
-	addList(object, "unschedulable", slices.Values(f.Unschedulable), appendUnschedulable)
+	addList(object, "operations", slices.Values(f.Operations), forecastOperationAsJSON)
+	addList(object, "unschedulable", slices.Values(f.Unschedulable), unschedulableAsJSON)
 	return object.end()
 }
 
-// appendForecastOperation does without reflection, which would take as long as the forecast.
-func appendForecastOperation(b []byte, op orchestration.ForecastOperation) []byte {
-	b = appendJSONString(append(b, `{"runtime":`...), op.Runtime.ID)
-	b = appendJSONString(append(b, `,"wave":`...), op.Wave)
-	b = appendJSONString(append(b, `,"state":`...), string(op.State))
-	return append(appendTimes(b, op.Start, op.End, op.Window), '}')
+type forecastOperationJSON struct {
+	Runtime string              `json:"runtime"`
+	Wave    string              `json:"wave"`
+	State   orchestration.State `json:"state"`
+	timesJSON
 }
 
-func appendUnschedulable(b []byte, u orchestration.Unschedulable) []byte {
-	b = appendJSONString(append(b, `{"runtime":`...), u.Runtime.ID)
-	b = appendJSONString(append(b, `,"wave":`...), u.Wave)
-	b = appendJSONString(append(b, `,"code":`...), string(u.Wait.Code))
-	b = appendJSONString(append(b, `,"reason":`...), u.Wait.Message)
-	return append(b, '}')
+func forecastOperationAsJSON(op orchestration.ForecastOperation) forecastOperationJSON {
+	return forecastOperationJSON{Runtime: op.Runtime.ID, Wave: op.Wave, State: op.State, timesJSON: timesOf(op.Start, op.End, op.Window)}
+}
+
+type unschedulableJSON struct {
+	Runtime string        `json:"runtime"`
+	Wave    string        `json:"wave"`
+	Code    strategy.Code `json:"code"`
+	Reason  string        `json:"reason"`
+}
+
+func unschedulableAsJSON(u orchestration.Unschedulable) unschedulableJSON {
+	return unschedulableJSON{Runtime: u.Runtime.ID, Wave: u.Wave, Code: u.Wait.Code, Reason: u.Wait.Message}
 }

@@ -3,6 +3,7 @@ package main
 import (
 	"bufio"
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -44,64 +45,61 @@ func writeJSON(w io.Writer, result any) error {
 }
 
 // A jsonObject is written as it goes, for lists that are too long to hold twice.
+// Each item of a list is encoded by itself, and has a line of its own.
 type jsonObject struct {
 	out *bufio.Writer // It keeps its first error for Flush.
 	err error
 }
 
 // beginObject writes the fields of a struct, which must have some.
-func beginObject(w io.Writer, fields any) jsonObject {
+func beginObject(w io.Writer, fields any) *jsonObject {
 	head, err := encodeJSON(fields, "  ")
-	o := jsonObject{bufio.NewWriterSize(w, 64<<10), err}
+	o := &jsonObject{bufio.NewWriterSize(w, 64<<10), err}
 	_, _ = o.out.Write(bytes.TrimSuffix(head, []byte("\n}")))
 	return o
 }
 
-// addList writes one more field, with an item on each line.
-func addList[T any](o jsonObject, field string, items iter.Seq[T], appendItem func([]byte, T) []byte) {
+// addList writes one more field, with what convert makes of each item.
+func addList[T, J any](o *jsonObject, field string, items iter.Seq[T], convert func(T) J) {
 	fmt.Fprintf(o.out, ",\n  %q: [", field)
-	var line []byte
 	before, after := "\n    ", "]"
 	for item := range items {
-		line = appendItem(append(line[:0], before...), item)
+		line, err := encodeJSON(convert(item), "")
+		o.err = cmp.Or(o.err, err)
+		_, _ = o.out.WriteString(before)
 		_, _ = o.out.Write(line)
 		before, after = ",\n    ", "\n  ]"
 	}
 	_, _ = o.out.WriteString(after)
 }
 
-func (o jsonObject) end() error {
+func (o *jsonObject) end() error {
 	_, _ = o.out.WriteString("\n}\n")
 	return errors.Join(o.err, o.out.Flush())
 }
 
-// appendTimes adds the fields that say when an operation runs.
-func appendTimes(b []byte, start, end time.Time, in window.Span) []byte {
-	b = appendJSONTime(append(b, `,"start":`...), start)
-	b = appendJSONTime(append(b, `,"end":`...), end)
-	b = appendJSONTime(append(b, `,"window":{"begin":`...), in.Begin)
-	b = appendJSONTime(append(b, `,"end":`...), in.End)
-	return append(b, '}')
+// timesJSON has the fields that say when an operation runs.
+type timesJSON struct {
+	Start  jsonTime   `json:"start"`
+	End    jsonTime   `json:"end"`
+	Window boundsJSON `json:"window"`
 }
 
-func appendJSONString(b []byte, text string) []byte {
-	for i := range len(text) {
-		if c := text[i]; c < ' ' || c > '~' || c == '"' || c == '\\' {
-			quoted, _ := encodeJSON(text, "") // Any string can be encoded.
-			return append(b, quoted...)
-		}
-	}
-	return append(append(append(b, '"'), text...), '"')
+type boundsJSON struct {
+	Begin jsonTime `json:"begin"`
+	End   jsonTime `json:"end"`
 }
 
-func appendJSONTime(b []byte, t time.Time) []byte {
-	if t.IsZero() {
-		return append(b, "null"...)
-	}
-	return append(t.UTC().AppendFormat(append(b, '"'), time.RFC3339Nano), '"')
+func timesOf(start, end time.Time, in window.Span) timesJSON {
+	return timesJSON{Start: jsonTime(start), End: jsonTime(end), Window: boundsJSON{Begin: jsonTime(in.Begin), End: jsonTime(in.End)}}
 }
 
 // jsonTime is a time in UTC, or null if it is absent.
 type jsonTime time.Time
 
-func (t jsonTime) MarshalJSON() ([]byte, error) { return appendJSONTime(nil, time.Time(t)), nil }
+func (t jsonTime) MarshalJSON() ([]byte, error) {
+	if time.Time(t).IsZero() {
+		return []byte("null"), nil
+	}
+	return time.Time(t).UTC().MarshalJSON()
+}

@@ -3,7 +3,6 @@ package main
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -105,7 +104,7 @@ func (o *statusOptions) showOne(ctx context.Context, c client, id string) error 
 	w := c.cmd.OutOrStdout()
 	if o.json {
 		object := beginObject(w, view.Orchestration())
-		addList(object, "operations", view.Operations(), appendOperation)
+		addList(object, "operations", view.Operations(), operationAsJSON)
 		return object.end()
 	}
 	if err := writeSummary(w, c.cmd, view.Orchestration()); err != nil {
@@ -179,9 +178,9 @@ func (o *statusOptions) showHistory(ctx context.Context, c client) error {
 	case err != nil:
 		return err
 	case o.json:
-		items := make([]json.RawMessage, len(history))
+		items := make([]operationJSON, len(history))
 		for i, op := range history {
-			items[i] = appendOperation(nil, op)
+			items[i] = operationAsJSON(op)
 		}
 		return writeJSON(c.cmd.OutOrStdout(), items)
 	case len(history) == 0:
@@ -203,8 +202,8 @@ func (o *statusOptions) showAttempts(ctx context.Context, c client, id string) e
 		return err
 	}
 	object, last := beginObject(c.cmd.OutOrStdout(), whole), len(attempts)-1
-	addList(object, "operations", slices.Values(attempts[last:]), appendOperation)
-	addList(object, "earlier", slices.Values(attempts[:last]), appendOperation)
+	addList(object, "operations", slices.Values(attempts[last:]), operationAsJSON)
+	addList(object, "earlier", slices.Values(attempts[:last]), operationAsJSON)
 	return object.end()
 }
 
@@ -216,13 +215,20 @@ func writeHistory(w io.Writer, history []orchestration.Operation) error {
 	return t.flush()
 }
 
-func appendOperation(b []byte, op orchestration.Operation) []byte {
-	b = appendJSONString(append(b, `{"id":`...), op.ID)
-	b = appendJSONString(append(b, `,"orchestration":`...), op.Orchestration)
-	b = appendJSONString(append(b, `,"runtime":`...), op.Runtime.ID)
-	b = appendJSONString(append(b, `,"wave":`...), op.Wave)
-	b = strconv.AppendInt(append(b, `,"attempt":`...), int64(op.Attempt), 10)
-	b = appendJSONString(append(b, `,"state":`...), string(op.State))
-	b = appendJSONString(append(b, `,"message":`...), op.Message)
-	return append(appendTimes(b, op.StartedAt, op.EndedAt, op.Window), '}')
+type operationJSON struct {
+	ID            string              `json:"id"`
+	Orchestration string              `json:"orchestration"`
+	Runtime       string              `json:"runtime"`
+	Wave          string              `json:"wave"`
+	Attempt       int                 `json:"attempt"`
+	State         orchestration.State `json:"state"`
+	Message       string              `json:"message"`
+	timesJSON
+}
+
+func operationAsJSON(op orchestration.Operation) operationJSON {
+	return operationJSON{
+		ID: op.ID, Orchestration: op.Orchestration, Runtime: op.Runtime.ID, Wave: op.Wave, Attempt: op.Attempt,
+		State: op.State, Message: op.Message, timesJSON: timesOf(op.StartedAt, op.EndedAt, op.Window),
+	}
 }
