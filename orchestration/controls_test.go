@@ -110,12 +110,12 @@ func TestStopMeansStopWhicheverCommitItOvertakes(t *testing.T) {
 					o := w.submit(orch.Spec{})
 					var commits atomic.Int32
 					started := make(chan int, 1)
-					w.startOn(&connection{w: w, beforeCommit: func() {
+					w.startOn(w.hooked(func() {
 						if commits.Add(1) == commit {
 							assert.NoError(t, stop(o))
 							started <- o.get().Counts[orch.InProgress] + o.get().Counts[orch.Succeeded]
 						}
-					}})
+					}))
 					w.until("00:01")
 					assert.Len(t, w.callsOn(""), <-started)
 				})

@@ -12,16 +12,17 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/drydock/drydock/internal/teststore"
 	"github.com/drydock/drydock/orchestration"
 	"github.com/drydock/drydock/orchestration/orchestrationtest"
 	"github.com/drydock/drydock/storage"
 	"github.com/drydock/drydock/storage/memory"
 )
 
-// lateStore loses the answer to the first start. It lets that commit land only
+// lateStart loses the answer to the first start. It lets that commit land only
 // after the same one, sent again, has been refused.
-type lateStore struct {
-	storage.Store
+type lateStart struct {
+	shared          storage.Store
 	obstruct, clear func()
 
 	inTransit []storage.Write
@@ -29,20 +30,23 @@ type lateStore struct {
 	landed    bool
 }
 
-func (s *lateStore) Commit(ctx context.Context, writes ...storage.Write) error {
-	starts := slices.ContainsFunc(writes, func(w storage.Write) bool {
+func (s *lateStart) intercept(ctx context.Context, call teststore.Call, proceed func() error) error {
+	if !call.Commit {
+		return proceed()
+	}
+	starts := slices.ContainsFunc(call.Writes, func(w storage.Write) bool {
 		return strings.HasPrefix(w.Key, "operation") && w.Tag == string(orchestration.InProgress)
 	})
 	if starts && s.inTransit == nil {
-		s.inTransit = writes
+		s.inTransit = call.Writes
 		s.obstruct()
 		return errors.New("connection reset")
 	}
 	if s.refused {
 		s.clear()
-		s.refused, s.landed = false, s.Store.Commit(ctx, s.inTransit...) == nil
+		s.landed = s.shared.Commit(ctx, s.inTransit...) == nil
 	}
-	err := s.Store.Commit(ctx, writes...)
+	err := proceed()
 	s.refused = starts && errors.Is(err, storage.ErrConflict)
 	return err
 }
@@ -59,8 +63,8 @@ func TestAStartThatLandsAfterItWasRefusedIsNotTakenForACrash(t *testing.T) {
 		require.NoError(t, err)
 		_, err = rival.Submit(ctx, orchestration.Spec{ID: "rival", Targets: orchestration.All()})
 		require.NoError(t, err)
-		store := &lateStore{
-			Store: shared,
+		late := &lateStart{
+			shared: shared,
 			obstruct: func() { // by taking the runtime's lock
 				_, err := rival.Reconcile(ctx, "rival")
 				require.NoError(t, err)
@@ -69,13 +73,14 @@ func TestAStartThatLandsAfterItWasRefusedIsNotTakenForACrash(t *testing.T) {
 		}
 		var executor orchestrationtest.Executor
 		m, err := orchestration.New(orchestration.Config{
-			Store: store, Resolver: fleet, Kinds: map[string]orchestration.Kind{"ours": {Executor: &executor}},
+			Store:    teststore.Wrap(shared).Intercept(late.intercept),
+			Resolver: fleet, Kinds: map[string]orchestration.Kind{"ours": {Executor: &executor}},
 		})
 		require.NoError(t, err)
 
 		o, err := m.Run(ctx, orchestration.Spec{Kind: "ours", Targets: orchestration.All()})
 		require.NoError(t, err)
-		require.True(t, store.landed)
+		require.True(t, late.landed)
 		assert.Equal(t, orchestration.Succeeded, o.State)
 		require.Len(t, executor.Calls(), 1)
 		assert.False(t, executor.Calls()[0].Interrupted)

@@ -96,7 +96,7 @@ func TestAWindowThatClosesDuringTheCommitStartsNothing(t *testing.T) {
 	scenario(t, "", func(t *testing.T, w *world) {
 		w.open("00:01 for 2s", "a")
 		o := w.submit(orch.Spec{})
-		w.startOn(&connection{w: w, beforeCommit: func() { time.Sleep(3 * time.Second) }})
+		w.startOn(w.hooked(func() { time.Sleep(3 * time.Second) }))
 		w.until("00:03")
 		assert.Empty(t, w.ran())
 		assert.Equal(t, "a pending", o.states())

@@ -79,7 +79,7 @@ func TestCreationAndDeletionGoOnAfterACrashBetweenAnyTwoCommits(t *testing.T) {
 					w.fleet = append(w.fleet, orch.Runtime{ID: id})
 				}
 				o := w.submit(spec)
-				w.startOn((&connection{w: w}).cutAfter(commits)).crash()
+				w.startOn(w.connect().cutAfter(commits)).crash()
 				r := w.start()
 				w.until("00:01")
 				r.stop()
@@ -91,7 +91,7 @@ func TestCreationAndDeletionGoOnAfterACrashBetweenAnyTwoCommits(t *testing.T) {
 				assert.Equal(t, map[orch.State]int{orch.Pending: size}, o.get().Counts)
 
 				w.ok(o.cancel())
-				dying := w.newManager(orch.Config{Store: (&connection{w: w}).cutAfter(commits)})
+				dying := w.newManager(orch.Config{Store: w.connect().cutAfter(commits)})
 				if err := dying.Delete(w.ctx, o.id); err != nil {
 					require.ErrorIs(t, err, errNoDatabase)
 					w.ok(o.delete())

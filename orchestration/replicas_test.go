@@ -10,6 +10,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/drydock/drydock/internal/teststore"
 	orch "github.com/drydock/drydock/orchestration"
 	"github.com/drydock/drydock/storage"
 	"github.com/drydock/drydock/strategy"
@@ -92,22 +93,15 @@ func TestObserversHearOfStartsEndsAndOutagesAndMayPanic(t *testing.T) {
 	})
 }
 
-// A forgetful connection loses the answer to every other commit that it makes.
-type forgetful struct {
-	*connection
-	commits atomic.Int32
-}
-
-func (f *forgetful) Commit(ctx context.Context, writes ...storage.Write) error {
-	if err := f.connection.Commit(ctx, writes...); err != nil || f.commits.Add(1)%2 == 0 {
-		return err
-	}
-	return errNoDatabase
-}
-
 func TestACommitWhoseAnswerIsLostIsNeitherLostNorRepeated(t *testing.T) {
 	scenario(t, "a b", func(t *testing.T, w *world) {
-		w.config.Store = &forgetful{connection: &connection{w: w}}
+		var commits atomic.Int32
+		w.config.Store = teststore.Wrap(w.store).LoseAnswers(func([]storage.Write) error {
+			if commits.Add(1)%2 == 1 {
+				return errNoDatabase
+			}
+			return nil
+		})
 		o, err := w.newManager(w.config).Run(w.ctx, complete(orch.Spec{}))
 		w.ok(err)
 		assert.Equal(t, map[orch.State]int{orch.Succeeded: 2}, o.Counts)

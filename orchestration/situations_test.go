@@ -290,11 +290,11 @@ func TestSituation18ALastMomentInsertIsNeverLost(t *testing.T) {
 				o := w.submit(orch.Spec{Targets: orch.IDs("a")})
 				var commits atomic.Int32
 				answer := make(chan error, 1)
-				w.startOn(&connection{w: w, beforeCommit: func() {
+				w.startOn(w.hooked(func() {
 					if commits.Add(1) == commit {
 						answer <- o.insert("late")
 					}
-				}})
+				}))
 				o.end()
 				if commits.Load() < commit {
 					answer <- o.insert("late")

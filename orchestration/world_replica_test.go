@@ -8,58 +8,42 @@ import (
 
 	"github.com/stretchr/testify/assert"
 
+	"github.com/drydock/drydock/internal/teststore"
 	orch "github.com/drydock/drydock/orchestration"
-	"github.com/drydock/drydock/storage"
 )
 
 var errNoDatabase = errors.New("the database is away")
 
 // A connection is one process's way to the world's store.
 type connection struct {
+	*teststore.Store
 	w   *world
 	cut atomic.Bool
 	// beforeCommit, if set, may cut the connection or do something in between.
 	beforeCommit func()
 }
 
-func (c *connection) check() (err error) {
-	c.w.locked(func() {
-		if c.w.outage || c.cut.Load() {
-			err = errNoDatabase
+func (w *world) connect() *connection {
+	c := &connection{Store: teststore.Wrap(w.store), w: w}
+	c.Intercept(func(_ context.Context, call teststore.Call, proceed func() error) error {
+		if call.Commit && c.beforeCommit != nil {
+			c.beforeCommit()
 		}
+		var outage bool
+		w.locked(func() { outage = w.outage })
+		if outage || c.cut.Load() {
+			return errNoDatabase
+		}
+		return proceed()
 	})
-	return err
+	return c
 }
 
-func (c *connection) Get(ctx context.Context, key string) (storage.Record, error) {
-	if err := c.check(); err != nil {
-		return storage.Record{}, err
-	}
-	return c.w.store.Get(ctx, key)
-}
-
-func (c *connection) List(ctx context.Context, q storage.Query) ([]storage.Record, error) {
-	if err := c.check(); err != nil {
-		return nil, err
-	}
-	return c.w.store.List(ctx, q)
-}
-
-func (c *connection) Count(ctx context.Context, prefix string) (map[string]int, error) {
-	if err := c.check(); err != nil {
-		return nil, err
-	}
-	return c.w.store.Count(ctx, prefix)
-}
-
-func (c *connection) Commit(ctx context.Context, writes ...storage.Write) error {
-	if c.beforeCommit != nil {
-		c.beforeCommit()
-	}
-	if err := c.check(); err != nil {
-		return err
-	}
-	return c.w.store.Commit(ctx, writes...)
+// hooked is a connection that calls a function before each commit.
+func (w *world) hooked(beforeCommit func()) *connection {
+	c := w.connect()
+	c.beforeCommit = beforeCommit
+	return c
 }
 
 // cutAfter makes the connection last for so many commits.
@@ -78,7 +62,7 @@ func (w *world) setOutage(outage bool) { w.locked(func() { w.outage = outage }) 
 func (w *world) newManager(config orch.Config) *orch.Manager {
 	w.t.Helper()
 	if config.Store == nil {
-		config.Store = &connection{w: w}
+		config.Store = w.connect()
 	}
 	m, err := orch.New(config)
 	w.ok(err)
@@ -96,7 +80,7 @@ type replica struct {
 // start runs a replica with the world's config, and lets it do what is due.
 func (w *world) start(observers ...orch.Observer) *replica {
 	w.t.Helper()
-	return w.startOn(&connection{w: w}, observers...)
+	return w.startOn(w.connect(), observers...)
 }
 
 func (w *world) startOn(c *connection, observers ...orch.Observer) *replica {

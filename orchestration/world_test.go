@@ -90,7 +90,7 @@ func scenario(t *testing.T, runtimes string, story func(t *testing.T, w *world))
 			Resolver: w, Executor: w, Notifier: w, Clock: w,
 			PollInterval: 10 * time.Second, Lease: 30 * time.Second,
 		}
-		w.client = w.newManager(orch.Config{Store: &connection{w: w}, Clock: w, PollInterval: w.config.PollInterval})
+		w.client = w.newManager(orch.Config{Store: w.connect(), Clock: w, PollInterval: w.config.PollInterval})
 		defer func() {
 			for _, r := range w.replicas {
 				r.crash()

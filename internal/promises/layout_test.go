@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/drydock/drydock/internal/teststore"
 	"github.com/drydock/drydock/storage"
 )
 
@@ -14,18 +15,18 @@ import (
 // concerns reports whether a commit may change what readers see of an
 // orchestration. Taking, renewing or releasing a lease does not.
 func concerns(writes []storage.Write, id string) bool {
-	lease := slices.ContainsFunc(writes, func(w storage.Write) bool { return strings.HasPrefix(w.Key, "lease") })
-	own := slices.ContainsFunc(writes, func(w storage.Write) bool { return strings.Contains(w.Key, id) })
-	return own && (!lease || len(writes) > 2)
+	others := slices.DeleteFunc(slices.Clone(writes), func(w storage.Write) bool { return strings.HasPrefix(w.Key, "lease") })
+	own := slices.ContainsFunc(others, func(w storage.Write) bool { return strings.Contains(w.Key, id) })
+	return own && (len(others) == len(writes) || len(others) > 1)
 }
 
 // withoutPolicies spares a reader the parsing of a policy, which it needs only
 // for the windows and reasons of pending operations.
-type withoutPolicies struct{ storage.Store }
-
-func (s withoutPolicies) Get(ctx context.Context, key string) (storage.Record, error) {
-	if strings.HasPrefix(key, "policy") {
-		return storage.Record{}, storage.ErrNotFound
-	}
-	return s.Store.Get(ctx, key)
+func withoutPolicies(store storage.Store) storage.Store {
+	return teststore.Wrap(store).Intercept(func(_ context.Context, call teststore.Call, proceed func() error) error {
+		if call.Touches("policy") {
+			return storage.ErrNotFound
+		}
+		return proceed()
+	})
 }

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/drydock/drydock/internal/teststore"
 	"github.com/drydock/drydock/storage"
 )
 
@@ -65,25 +66,23 @@ func (l link) reach(commit bool) (f fault, d dice) {
 	return pick(d, failsBefore, failsAfter, landsLate, answersLate), d
 }
 
-func read[T any](l link, call func() (T, error)) (result T, err error) {
+// connect returns the process's store.
+func (l link) connect() storage.Store {
+	return teststore.Wrap(l.store).Intercept(func(ctx context.Context, call teststore.Call, proceed func() error) error {
+		if call.Commit {
+			return l.commit(ctx, call.Writes)
+		}
+		return l.read(proceed)
+	})
+}
+
+func (l link) read(proceed func() error) (err error) {
 	if f, _ := l.reach(false); f != noFault {
-		return result, errStore
+		return errStore
 	}
 	defer l.thaw() // What it has read may be stale when it wakes.
-	l.locked(func() { result, err = call() })
-	return result, err
-}
-
-func (l link) Get(ctx context.Context, key string) (storage.Record, error) {
-	return read(l, func() (storage.Record, error) { return l.store.Get(ctx, key) })
-}
-
-func (l link) List(ctx context.Context, q storage.Query) ([]storage.Record, error) {
-	return read(l, func() ([]storage.Record, error) { return l.store.List(ctx, q) })
-}
-
-func (l link) Count(ctx context.Context, prefix string) (map[string]int, error) {
-	return read(l, func() (map[string]int, error) { return l.store.Count(ctx, prefix) })
+	l.locked(func() { err = proceed() })
+	return err
 }
 
 // ambush lets something happen between a writer's reading and its commit, where
@@ -109,7 +108,7 @@ func (l link) ambush(writes []storage.Write) {
 	time.Sleep(delay)
 }
 
-func (l link) Commit(ctx context.Context, writes ...storage.Write) error {
+func (l link) commit(ctx context.Context, writes []storage.Write) error {
 	if err := ctx.Err(); err != nil {
 		return err
 	}

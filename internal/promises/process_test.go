@@ -36,7 +36,7 @@ func (w *world) newProcess(name string) *process {
 	p.ctx, p.stop = context.WithCancel(context.Background())
 	executor := orchestration.ExecutorFunc(p.execute)
 	p.manager = must(orchestration.New(orchestration.Config{
-		Store: link{p}, Executor: executor, Kinds: map[string]orchestration.Kind{"restart": {Executor: executor}},
+		Store: link{p}.connect(), Executor: executor, Kinds: map[string]orchestration.Kind{"restart": {Executor: executor}},
 		Resolver: p, Factory: p, Notifier: p, Verifier: p, PolicyFunc: p.fetchPolicy, Clock: p,
 		Lease: lease, PollInterval: pollInterval, ResolveInterval: resolveInterval, VerifyInterval: verifyInterval, Grace: grace,
 	}))

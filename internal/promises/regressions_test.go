@@ -11,6 +11,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/drydock/drydock/internal/teststore"
 	"github.com/drydock/drydock/orchestration"
 	"github.com/drydock/drydock/storage"
 	"github.com/drydock/drydock/storage/memory"
@@ -55,19 +56,6 @@ func TestAnOwnerThatWakesAfterATakeoverDeliversNothing(t *testing.T) {
 	})
 }
 
-// hooked is a store that asks before each commit whether it is to fail.
-type hooked struct {
-	storage.Store
-	before func() error
-}
-
-func (h hooked) Commit(ctx context.Context, writes ...storage.Write) error {
-	if err := h.before(); err != nil {
-		return err
-	}
-	return h.Store.Commit(ctx, writes...)
-}
-
 func TestATakeoverThatLosesToARenewalLeavesTheOwnerAlone(t *testing.T) {
 	for name, answer := range map[string]error{"it is refused": nil, "it is not answered": errStore} {
 		t.Run(name, func(t *testing.T) {
@@ -79,7 +67,8 @@ func TestATakeoverThatLosesToARenewalLeavesTheOwnerAlone(t *testing.T) {
 				store, calls := memory.New(), make(chan orchestration.Operation, 10)
 				run := func(name string, beforeCommit func() error) {
 					m := must(orchestration.New(orchestration.Config{
-						Store: hooked{store, beforeCommit}, Resolver: orchestration.Fleet{{ID: "r0"}}, Lease: lease, PollInterval: pollInterval,
+						Store:    teststore.Wrap(store).BeforeCommit(func([]storage.Write) error { return beforeCommit() }),
+						Resolver: orchestration.Fleet{{ID: "r0"}}, Lease: lease, PollInterval: pollInterval,
 						Executor: orchestration.ExecutorFunc(func(_ context.Context, op orchestration.Operation) (orchestration.Result, error) {
 							op.Message = name
 							calls <- op

@@ -83,7 +83,7 @@ func newWorld(seed uint64, s setting) *world {
 	}
 	w.dice = w.diceFor(fmt.Sprint("story", s.replicas))
 	w.reader = must(orchestration.New(orchestration.Config{Store: w.store}))
-	w.skimmer = must(orchestration.New(orchestration.Config{Store: withoutPolicies{w.store}}))
+	w.skimmer = must(orchestration.New(orchestration.Config{Store: withoutPolicies(w.store)}))
 	w.mischief = pick(w.dice, 10, 40, 70)
 	if !s.steady {
 		w.ambushes, w.scripted = pick(w.dice, 0, 10, 30), w.dice.chance(25)
