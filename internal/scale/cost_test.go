@@ -3,6 +3,8 @@ package scale_test
 import (
 	"context"
 	"runtime"
+	"strings"
+	"sync/atomic"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -10,7 +12,9 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/drydock/drydock/internal/teststore"
 	"github.com/drydock/drydock/orchestration"
+	"github.com/drydock/drydock/storage"
 	"github.com/drydock/drydock/storage/memory"
 	"github.com/drydock/drydock/strategy"
 )
@@ -18,9 +22,17 @@ import (
 // These count work and do not time it, so they hold on a busy machine too.
 
 func TestTenTimesTheFleetCostsTenTimesTheWrites(t *testing.T) {
-	cost := func(n int) (written, read int64) {
+	cost := func(n int) (written, read int) {
 		synctest.Test(t, func(t *testing.T) {
-			store := &countingStore{Store: memory.New()}
+			var operations atomic.Int64
+			store := teststore.Wrap(memory.New()).BeforeCommit(func(writes []storage.Write) error {
+				for _, w := range writes {
+					if strings.HasPrefix(w.Key, "operation") {
+						operations.Add(1)
+					}
+				}
+				return nil
+			})
 			m, err := orchestration.New(orchestration.Config{
 				Store: store, Resolver: newFleet(n),
 				Executor: orchestration.ExecutorFunc(func(_ context.Context, op orchestration.Operation) (orchestration.Result, error) {
@@ -34,24 +46,24 @@ func TestTenTimesTheFleetCostsTenTimesTheWrites(t *testing.T) {
 			o, err := m.Run(t.Context(), orchestration.Spec{Targets: orchestration.All(), Parallel: strategy.Count(50)})
 			require.NoError(t, err)
 			require.Equal(t, n, o.Counts[orchestration.Succeeded])
-			written, read = store.operations.Load(), store.records.Load()
+			written, read = int(operations.Load()), store.Counts().Records
 		})
 		return written, read
 	}
 	small, _ := cost(200)
 	large, read := cost(2000)
 	assert.Equal(t, 10*small, large)
-	assert.Less(t, read, int64(2000), "no operation is read back")
+	assert.Less(t, read, 2000, "no operation is read back")
 }
 
 func TestWaitingCostsTheSameForAnyFleet(t *testing.T) {
 	type cost struct {
-		reads, records, commits int64
+		reads, records, commits int
 		goroutines              int
 	}
 	idle := func(fleet, finished int) (c cost) {
 		synctest.Test(t, func(t *testing.T) {
-			store := &countingStore{Store: memory.New()}
+			store := teststore.Wrap(memory.New())
 			m := newWaiter(t, store, newFleet(fleet), 0)
 			for range finished {
 				_, err := m.Run(t.Context(), orchestration.Spec{Targets: orchestration.IDs("nobody")})
@@ -61,10 +73,11 @@ func TestWaitingCostsTheSameForAnyFleet(t *testing.T) {
 			defer start(t, m)()
 			submit(t, m, fleet)
 			time.Sleep(1500 * time.Millisecond) // Of fake time, to get between two polls.
-			was := cost{store.calls.Load(), store.records.Load(), store.commits.Load(), before}
+			was := store.Counts()
 			time.Sleep(time.Minute)
 			synctest.Wait()
-			c = cost{store.calls.Load() - was.reads, store.records.Load() - was.records, store.commits.Load() - was.commits, runtime.NumGoroutine() - was.goroutines}
+			used := store.Counts().Since(was)
+			c = cost{used.Reads, used.Records, used.Commits, runtime.NumGoroutine() - before}
 		})
 		return c
 	}

@@ -5,14 +5,13 @@ import (
 	"fmt"
 	"path/filepath"
 	"runtime"
-	"strings"
-	"sync/atomic"
 	"testing"
 	"time"
 
 	"github.com/stretchr/testify/require"
 
 	"github.com/drydock/drydock/internal/pgtest"
+	"github.com/drydock/drydock/internal/teststore"
 	"github.com/drydock/drydock/orchestration"
 	"github.com/drydock/drydock/storage"
 	"github.com/drydock/drydock/storage/memory"
@@ -93,7 +92,16 @@ func BenchmarkRestart(b *testing.B) {
 func BenchmarkIdle(b *testing.B) {
 	for _, size := range []struct{ fleet, finished int }{{1000, 0}, {100_000, 0}, {1000, 1000}} {
 		b.Run(fmt.Sprintf("fleet=%d,finished=%d", size.fleet, size.finished), func(b *testing.B) {
-			store := &countingStore{Store: memory.New(), polled: make(chan struct{})}
+			polled := make(chan struct{})
+			store := teststore.Wrap(memory.New()).Intercept(func(_ context.Context, call teststore.Call, proceed func() error) error {
+				if call.Touches("inbox") {
+					select {
+					case polled <- struct{}{}:
+					default:
+					}
+				}
+				return proceed()
+			})
 			m := newWaiter(b, store, newFleet(size.fleet), time.Millisecond)
 			for range size.finished {
 				_, err := m.Run(b.Context(), orchestration.Spec{Targets: orchestration.IDs("nobody")})
@@ -102,49 +110,15 @@ func BenchmarkIdle(b *testing.B) {
 			defer start(b, m)()
 			submit(b, m, size.fleet)
 			b.ReportAllocs()
-			calls, records := store.calls.Load(), store.records.Load()
+			before := store.Counts()
 			for b.Loop() {
-				<-store.polled
+				<-polled
 			}
-			b.ReportMetric(float64(store.calls.Load()-calls)/float64(b.N), "reads/op")
-			b.ReportMetric(float64(store.records.Load()-records)/float64(b.N), "records/op")
+			cost := store.Counts().Since(before)
+			b.ReportMetric(float64(cost.Reads)/float64(b.N), "reads/op")
+			b.ReportMetric(float64(cost.Records)/float64(b.N), "records/op")
 		})
 	}
-}
-
-// countingStore counts reads and writes, and tells of each Get, which is an owner's poll.
-type countingStore struct {
-	storage.Store
-	calls, records      atomic.Int64
-	commits, operations atomic.Int64
-	polled              chan struct{}
-}
-
-func (c *countingStore) Get(ctx context.Context, key string) (storage.Record, error) {
-	c.calls.Add(1)
-	c.records.Add(1)
-	select {
-	case c.polled <- struct{}{}:
-	default:
-	}
-	return c.Store.Get(ctx, key)
-}
-
-func (c *countingStore) List(ctx context.Context, q storage.Query) ([]storage.Record, error) {
-	records, err := c.Store.List(ctx, q)
-	c.calls.Add(1)
-	c.records.Add(int64(len(records)))
-	return records, err
-}
-
-func (c *countingStore) Commit(ctx context.Context, writes ...storage.Write) error {
-	c.commits.Add(1)
-	for _, w := range writes {
-		if strings.HasPrefix(w.Key, "operation") {
-			c.operations.Add(1)
-		}
-	}
-	return c.Store.Commit(ctx, writes...)
 }
 
 // newWaiter is a manager on a Monday, whose only window is on Saturday.
@@ -186,8 +160,10 @@ func openSQLite(b *testing.B) storage.Store {
 	return store
 }
 
-func openPostgres(b *testing.B) storage.Store {
-	store, err := postgres.Open(b.Context(), pgtest.URL(b), postgres.Options{})
+func openPostgres(b *testing.B) storage.Store { return openPostgresAt(b, pgtest.URL(b)) }
+
+func openPostgresAt(b *testing.B, address string) storage.Store {
+	store, err := postgres.Open(b.Context(), address, postgres.Options{})
 	require.NoError(b, err)
 	b.Cleanup(func() { store.Close() })
 	return store
