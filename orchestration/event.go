@@ -32,5 +32,5 @@ const (
 	ControlEvent       EventType = "control"       // somebody submitted or steered it
 	WaveEvent          EventType = "wave"          // one opened or passed
 	InfoEvent          EventType = "info"          // operations were created, notices delivered, the policy changed
-	WarningEvent       EventType = "warning"       // something failed and is tried again, or an owner died
+	WarningEvent       EventType = "warning"       // something failed and is tried again, an owner died, or a selector looks mistaken
 )

@@ -121,6 +121,9 @@ func (t *targets) create(r *rollout, current *resolution, now time.Time) {
 	}
 
 	if !r.working.Created {
+		for _, warning := range current.warnings {
+			r.note(WarningEvent, warning, now)
+		}
 		for i, wave := range r.chooseWaves(now) {
 			if op := r.operations[i]; op.Wave != wave {
 				op.Wave = wave

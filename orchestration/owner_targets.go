@@ -37,8 +37,9 @@ type resolution struct {
 	lastInsert    int
 	confirmations int
 
-	// listed is the resolver's answer.
-	listed []listed
+	// listed is the resolver's answer. The first also gives warnings about the spec.
+	listed   []listed
+	warnings []string
 	// newcomers is nil until the factory is asked about them.
 	newcomers []newcomer
 }
@@ -83,6 +84,10 @@ func (t *targets) resolve(r *rollout, at moment) {
 	current := &resolution{began: at.now, lastInsert: r.committed.header.lastInsert(), confirmations: t.confirmations}
 	t.current = current
 	resolver, sources := t.resolver, r.sources()
+	if !r.working.Created {
+		spec := *r.spec()
+		sources[0].inspect = func(runtimes []Runtime) { current.warnings = spec.warnings(runtimes) }
+	}
 	t.hook.Start(at.host, resolverTimeout, func(ctx context.Context) (err error) {
 		current.listed, err = list(ctx, resolver, sources)
 		return err

@@ -82,7 +82,7 @@ func IDs(ids ...string) Targets { return Targets{Include: []Selector{{IDs: ids}}
 func (t Targets) Matches(r Runtime) bool { return len(t.filter([]Runtime{r})) == 1 }
 
 func (t Targets) filter(runtimes []Runtime) []Runtime {
-	include, exclude := compileAll(t.Include), compileAll(t.Exclude)
+	include, exclude := compileAll(t.Include, runtimes), compileAll(t.Exclude, runtimes)
 	if slices.ContainsFunc(slices.Concat(include, exclude), func(m matcher) bool { return m.invalid }) {
 		return nil
 	}
@@ -160,21 +160,39 @@ type matcher struct {
 	patterns map[string]*regexp.Regexp
 }
 
-// compileAll joins the selectors that only name IDs, as Kyma's clients send one for each runtime.
-func compileAll(selectors []Selector) []matcher {
+// compileAll returns matchers for some runtimes. It joins the selectors that
+// only name IDs, as Kyma's clients send one for each runtime.
+func compileAll(selectors []Selector, runtimes []Runtime) []matcher {
 	var matchers []matcher
-	var named Selector
+	var named [][]string
+	count := 0
 	for _, s := range selectors {
 		if s.onlyIDs() {
-			named.IDs = append(named.IDs, s.IDs...)
+			named = append(named, s.IDs)
+			count += len(s.IDs)
 		} else {
 			matchers = append(matchers, s.compile())
 		}
 	}
-	if !named.empty() {
-		matchers = append(matchers, named.compile())
+	if count == 0 {
+		return matchers
 	}
-	return matchers
+	// A spec may name a million IDs. The set holds them or the runtimes, whichever are fewer.
+	ids := make(map[string]bool, min(count, len(runtimes)))
+	fewerRuntimes := len(runtimes) < count
+	if fewerRuntimes {
+		for _, r := range runtimes {
+			ids[r.ID] = false
+		}
+	}
+	for _, list := range named {
+		for _, id := range list {
+			if _, isRuntime := ids[id]; isRuntime || !fewerRuntimes {
+				ids[id] = true
+			}
+		}
+	}
+	return append(matchers, matcher{ids: ids})
 }
 
 func (s Selector) compile() matcher {

@@ -13,6 +13,8 @@ type source struct {
 	// targeted marks the spec's targets, and inserted those of an insert whose
 	// operations are yet to be created. Those of an earlier insert have neither.
 	targeted, inserted bool
+	// inspect, unless it is nil, is shown the resolver's answer before it is filtered.
+	inspect func([]Runtime)
 }
 
 // listed is a runtime that the resolver gave, and for which kinds of source.
@@ -21,7 +23,7 @@ type listed struct {
 	targeted, inserted bool
 }
 
-// sources are the spec's targets and the inserts, in as few questions as can be.
+// sources are the spec's targets and then the inserts, in as few questions as can be.
 func (r *rollout) sources() []source {
 	var earlier, fresh Targets
 	var apart []source
@@ -45,13 +47,14 @@ func (r *rollout) sources() []source {
 func list(ctx context.Context, resolver RuntimeResolver, sources []source) ([]listed, error) {
 	var all []listed
 	for _, s := range sources {
-		runtimes, err := resolver.Resolve(ctx, s.targets)
+		runtimes, err := ask(ctx, resolver, s.targets)
 		if err != nil {
 			return nil, err
 		}
-		if _, filtered := resolver.(Fleet); !filtered {
-			runtimes = s.targets.filter(runtimes)
+		if s.inspect != nil {
+			s.inspect(runtimes)
 		}
+		runtimes = s.targets.filter(runtimes)
 		all = slices.Grow(all, len(runtimes))
 		for _, r := range runtimes {
 			if err := checkRuntime(r); err != nil {
@@ -75,6 +78,14 @@ func list(ctx context.Context, resolver RuntimeResolver, sources []source) ([]li
 		first.inserted = first.inserted || r.inserted
 	}
 	return unique, checkFleetSize(len(unique))
+}
+
+// ask takes a Fleet whole, as the answer is filtered anyway.
+func ask(ctx context.Context, resolver RuntimeResolver, targets Targets) ([]Runtime, error) {
+	if fleet, ok := resolver.(Fleet); ok {
+		return fleet, nil
+	}
+	return resolver.Resolve(ctx, targets)
 }
 
 func checkFleetSize(n int) error {

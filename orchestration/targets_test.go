@@ -235,3 +235,21 @@ func TestACacheThatIsFillingUpCancelsNothing(t *testing.T) {
 		assert.Equal(t, "a pending, b canceled", o.states())
 	})
 }
+
+func TestASelectorThatNearlyMatchesIsAWarningOnce(t *testing.T) {
+	scenario(t, "", func(t *testing.T, w *world) {
+		w.label("plan", "Dedicated", "a")
+		w.label("plan", "trial ", "b")
+		targets := orch.All()
+		targets.Exclude = []orch.Selector{{Labels: map[string]string{"plan": "dedicated"}}}
+		trials := orch.Wave{Name: "trials", Optional: true, Select: &orch.Selector{Labels: map[string]string{"plan": "trial"}}}
+		o, r := w.launch(orch.Spec{Targets: targets, Waves: []orch.Wave{trials}, Start: at("00:20")})
+		r.stop()
+		w.start()
+		o.end()
+		warnings := o.events(orch.WarningEvent)
+		require.Len(t, warnings, 2)
+		assert.Regexp(t, `^targets.exclude\[0\].*"a"`, warnings[0].Message)
+		assert.Regexp(t, `^waves\[0\].select.*"b"`, warnings[1].Message)
+	})
+}
