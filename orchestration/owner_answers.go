@@ -147,7 +147,6 @@ func (r *returns) giveUp(run *call) {
 
 func (r *returns) stopAwaiting(run *call) {
 	delete(r.awaited, run)
-	run.done()
 	if len(r.awaited) == 0 {
 		r.allBack.Raise()
 	}

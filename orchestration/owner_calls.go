@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"sync"
 	"time"
 
 	"golang.org/x/sync/semaphore"
@@ -19,6 +20,10 @@ const (
 	suspectAfter = 2
 	// After so many it fails, so that one runtime cannot keep a process down.
 	poisonousAfter = suspectAfter + 3
+
+	// abandonedGrace is how long Run, Start and Reconcile wait for the call of an
+	// abandoned operation before they return. It may never do so.
+	abandonedGrace = 2 * time.Second
 )
 
 // calls is the owner's part that calls the executor for the operations in
@@ -225,7 +230,7 @@ type launch struct {
 // launch calls the executor for an operation whose call is committed.
 func (c *calls) launch(r *rollout, op *operation, at moment, how launch) {
 	ctx, cancel := context.WithCancelCause(at.lease.Term())
-	run := &call{op: op, cancel: cancel, done: at.host.Running.Done, first: how.first}
+	run := &call{op: op, cancel: cancel, done: sync.OnceFunc(at.host.Running.Done), first: how.first}
 	run.last = !how.first && op.Polled && r.timedOut(op, at.now)
 	given := r.committed.operation(&op.operationRecord)
 	given.Deadline = r.deadline(op)
@@ -260,6 +265,7 @@ func (c *calls) launch(r *rollout, op *operation, at moment, how launch) {
 		run.ended = config.now()
 		cancel(nil)
 		returns.handBack(run)
+		run.done()
 	})
 }
 
@@ -278,12 +284,13 @@ func (c *calls) inTime(r *rollout, op *operation, how launch) func(now time.Time
 	}
 }
 
-// abandon stops waiting for an operation's call, which may never return.
+// abandon ends the context of an operation's call, and stops waiting for its answer.
 func (c *calls) abandon(op *operation) {
 	if run := c.running[op]; run != nil {
 		run.cancel(ErrAbandoned)
 		c.returns.giveUp(run)
 		delete(c.running, op)
+		time.AfterFunc(abandonedGrace, run.done)
 	}
 }
 
