@@ -70,7 +70,7 @@ func (p *policyState) news() string {
 // save adds a changed policy to the batch, and reports whether there was one.
 func (p *policyState) save(r *rollout, b *batch) bool {
 	if p.unsaved {
-		b.versions.policy = b.writes.Put(policyTable.Key(r.id()), p.version, "", &policyRecord{Policy: r.policy.JSON})
+		b.versions.policy = b.writes.Put(policyTable.Key(r.id()), p.version, "", newPolicyRecord(r.policy))
 	}
 	return p.unsaved
 }

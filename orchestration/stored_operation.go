@@ -68,6 +68,17 @@ type operationRecord struct {
 	Abandoned bool `json:"abandoned,omitempty"`
 }
 
+// NeedsFormat is above the first if the runtime has a window of its own that the first cannot express.
+func (op *operationRecord) NeedsFormat() record.Format {
+	format := record.FirstFormat
+	for _, windows := range [][]window.Window{op.Runtime.Windows, op.Runtime.Freezes} {
+		for _, w := range windows {
+			format = max(format, record.Format(w.StoredFormat()))
+		}
+	}
+	return format
+}
+
 const canceledMessage = "the orchestration was canceled"
 
 func historyKey(id, runtime string, attempt int) string {

@@ -16,7 +16,16 @@ import (
 type policyRecord struct {
 	record.Stamp
 	Policy json.RawMessage `json:"policy"`
+
+	needs record.Format
 }
+
+func newPolicyRecord(policy policyfeed.Policy) *policyRecord {
+	return &policyRecord{Policy: policy.JSON, needs: record.Format(policy.Value.StoredFormat())}
+}
+
+// NeedsFormat is above the first if the policy has a window that the first cannot express.
+func (r *policyRecord) NeedsFormat() record.Format { return r.needs }
 
 // readPolicy returns the zero policy and version if none is stored.
 func readPolicy(ctx context.Context, store storage.Store, id string) (policyfeed.Policy, storage.Version, error) {

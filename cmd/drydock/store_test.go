@@ -41,7 +41,7 @@ func TestABadStoreGivesAClearErrorAndLosesNothing(t *testing.T) {
 		"not a database":               "",
 		"format 99":                    `PRAGMA user_version = 99`,
 		`"operation\x1fr\x1fb" is dam`: `UPDATE records SET value = CAST('{"format": 1, "runt' AS BLOB)` + operationB,
-		"has format 2":                 `UPDATE records SET value = CAST('{"format": 2}' AS BLOB)` + operationB,
+		"has format 999":               `UPDATE records SET value = CAST('{"format": 999}' AS BLOB)` + operationB,
 	} {
 		t.Run(want, func(t *testing.T) {
 			s := awaitingApproval(t)

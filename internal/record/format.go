@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"sync"
 
 	"github.com/drydock/drydock/storage"
 )
@@ -46,8 +47,18 @@ func Encode(value Value) ([]byte, error) {
 	return json.Marshal(value)
 }
 
+// Decoding takes many times a value's size for a moment. So large values take
+// turns, and a few of them at once cannot exhaust the process's memory.
+const largeValue = 1 << 20
+
+var decodingLarge sync.Mutex
+
 // Decode reads a record whose format is at most newest. Any error is an [*UnreadableError].
 func Decode(r storage.Record, newest Format, into Value) error {
+	if len(r.Value) > largeValue {
+		decodingLarge.Lock()
+		defer decodingLarge.Unlock()
+	}
 	err := json.Unmarshal(r.Value, into)
 	if err != nil {
 		// A newer format may not fit our types, and is then the better explanation.
