@@ -147,7 +147,6 @@ func TestKymasClientListsAndCancelsOrchestrations(t *testing.T) {
 		}
 		ids = append(ids, id)
 	}
-	slices.Sort(ids)
 	all := fetchAll[kymaStatus](b, "/orchestrations", "")
 	require.Len(t, all, 205)
 	for i, o := range all {
@@ -207,6 +206,21 @@ func TestAnExcludedIDIsSparedWhateverItsOtherFieldsSay(t *testing.T) {
 			{"runtimeID": "rt-002", "planName": "gcp"}, {"runtimeID": "rt-003", "region": "^ap-"}, {"shoot": "shoot-0", "planName": "gcp"}]}}`)
 		assert.Equal(t, []string{"rt-000", "rt-001"}, runtimeIDs(b.operations(id, "")), path)
 	}
+}
+
+func TestAnIncludedIDThatItsOtherFieldsRuleOutGivesAWarning(t *testing.T) {
+	b := newBroker(t, fleet(4))
+	id := b.start("/upgrade/kyma", `{"targets": {"include": [
+		{"runtimeID": "rt-000", "planName": "azure"}, {"runtimeID": "rt-002", "planName": "gcp"}]}}`)
+	assert.Equal(t, []string{"rt-000"}, runtimeIDs(b.operations(id, "")))
+	var warnings []string
+	for _, event := range as[page[orchestration.Event]](b.get("/orchestrations/" + id + "/events")).Data {
+		if event.Type == orchestration.WarningEvent {
+			warnings = append(warnings, event.Message)
+		}
+	}
+	require.Len(t, warnings, 1)
+	assert.Contains(t, warnings[0], `"rt-002"`)
 }
 
 func TestAnOperationHasWhatKymasCommandPrints(t *testing.T) {

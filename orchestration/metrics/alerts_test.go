@@ -1,6 +1,7 @@
 package metrics_test
 
 import (
+	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -16,6 +17,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/drydock/drydock/internal/teststore"
 	"github.com/drydock/drydock/orchestration"
 	"github.com/drydock/drydock/storage"
 	"github.com/drydock/drydock/strategy"
@@ -71,6 +73,18 @@ var (
 			spec: waitsForMonday,
 			trouble: func(r *replica) {
 				r.link.BeforeCommit(func([]storage.Write) error { return errors.New("the disk is full") })
+			},
+			firing: []string{"StoreCallsAreFailing"},
+		},
+		"a store whose writes hang": {
+			spec: waitsForMonday,
+			trouble: func(r *replica) {
+				r.link.Intercept(func(ctx context.Context, call teststore.Call, proceed func() error) error {
+					if call.Commit {
+						<-ctx.Done()
+					}
+					return proceed()
+				})
 			},
 			firing: []string{"StoreCallsAreFailing"},
 		},
