@@ -13,8 +13,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/drydock/drydock/internal/commit"
 	"github.com/drydock/drydock/internal/pgtest"
+	"github.com/drydock/drydock/internal/record"
 	"github.com/drydock/drydock/storage"
 	"github.com/drydock/drydock/storage/postgres"
 	"github.com/drydock/drydock/storage/storagetest"
@@ -57,7 +57,7 @@ func selectOne[T any](t *testing.T, pool *pgxpool.Pool, sql string) (value T) {
 }
 
 func put(key string, expect storage.Version) storage.Write {
-	return storage.Write{Action: storage.Put, Key: key, Expect: expect, Version: commit.NewVersion(), Value: []byte(`{"format":1}`)}
+	return storage.Write{Action: storage.Put, Key: key, Expect: expect, Version: record.NewVersion(), Value: []byte(`{"format":1}`)}
 }
 
 func conform(t *testing.T, pool *pgxpool.Pool) {

@@ -9,8 +9,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/drydock/drydock/internal/commit"
 	"github.com/drydock/drydock/internal/pgtest"
+	"github.com/drydock/drydock/internal/record"
 	"github.com/drydock/drydock/storage"
 	"github.com/drydock/drydock/storage/postgres"
 )
@@ -70,7 +70,7 @@ func TestOpenFollowsThePrimary(t *testing.T) {
 
 	require.NoError(t, primary.Crash())
 	require.NoError(t, standby.Promote(ctx))
-	require.NoError(t, commit.Do(ctx, store, put("promoted", 0)))
+	require.NoError(t, record.Do(ctx, store, put("promoted", 0)))
 	counts, err := store.Count(ctx, "")
 	require.NoError(t, err)
 	assert.Equal(t, map[string]int{"": 22}, counts)

@@ -16,7 +16,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/drydock/drydock/internal/commit"
+	"github.com/drydock/drydock/internal/record"
 	"github.com/drydock/drydock/storage"
 	"github.com/drydock/drydock/storage/sqlite"
 	"github.com/drydock/drydock/storage/storagetest"
@@ -45,7 +45,7 @@ func client(t *testing.T, path, statements string) *sql.DB {
 }
 
 func create(key, value string) storage.Write {
-	return storage.Write{Action: storage.Put, Key: key, Version: commit.NewVersion(), Value: []byte(value)}
+	return storage.Write{Action: storage.Put, Key: key, Version: record.NewVersion(), Value: []byte(value)}
 }
 
 func TestConformance(t *testing.T) {

@@ -11,7 +11,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/drydock/drydock/internal/commit"
+	"github.com/drydock/drydock/internal/record"
 	"github.com/drydock/drydock/storage"
 )
 
@@ -25,7 +25,7 @@ func testEmpty(s subject) {
 // testExpectations tries each action with each expectation.
 func testExpectations(s subject) {
 	first := create("a")
-	other := commit.NewVersion()
+	other := record.NewVersion()
 	refuse := func(expect storage.Version) {
 		s.Helper()
 		for _, w := range []storage.Write{put("a", expect, "", ""), remove("a", expect), check("a", expect)} {
@@ -70,7 +70,7 @@ func testAtomicity(s subject) {
 		create("w-created"), check("x-checked", before[4].Version), check("y-absent", 0),
 	}
 	for i, key := range []string{"a", "m", "z"} {
-		stale := commit.NewVersion()
+		stale := record.NewVersion()
 		for _, bad := range []storage.Write{
 			create(key), put(key, stale, "", ""), remove(key, stale), check(key, stale), check(key, 0),
 			put(key+"-absent", stale, "", ""), remove(key+"-absent", stale), check(key+"-absent", stale),

@@ -18,7 +18,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/drydock/drydock/internal/commit"
+	"github.com/drydock/drydock/internal/record"
 	"github.com/drydock/drydock/storage"
 )
 
@@ -121,7 +121,7 @@ func (s subject) wantAbsent(key string) {
 }
 
 func put(key string, expect storage.Version, tag, value string) storage.Write {
-	return storage.Write{Action: storage.Put, Key: key, Expect: expect, Version: commit.NewVersion(), Tag: tag, Value: []byte(value)}
+	return storage.Write{Action: storage.Put, Key: key, Expect: expect, Version: record.NewVersion(), Tag: tag, Value: []byte(value)}
 }
 
 func create(key string) storage.Write { return put(key, 0, "new", "first") }

@@ -9,8 +9,8 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/drydock/drydock/internal/commit"
 	"github.com/drydock/drydock/internal/pgtest"
+	"github.com/drydock/drydock/internal/record"
 	"github.com/drydock/drydock/storage"
 	"github.com/drydock/drydock/storage/memory"
 	"github.com/drydock/drydock/storage/postgres"
@@ -170,7 +170,7 @@ func newRollout(b *testing.B, store storage.Store, size int) *rollout {
 }
 
 func (r *rollout) put(key string, expect storage.Version, tag string, value []byte) storage.Version {
-	version := commit.NewVersion()
+	version := record.NewVersion()
 	r.writes = append(r.writes, storage.Write{Action: storage.Put, Key: key, Expect: expect, Version: version, Tag: tag, Value: value})
 	return version
 }
