@@ -56,10 +56,3 @@ func (e *enclosure) enter(key string, line int) bool {
 	e.key, e.found = key, true
 	return true
 }
-
-// leave is called at the enclosure's end.
-func (e *enclosure) leave(line int) {
-	if !e.found {
-		e.failf(line, "", "%s", wantList)
-	}
-}

@@ -105,7 +105,8 @@ var errPastLimit = errors.New("past the limit")
 
 func (s *source) Read(p []byte) (int, error) {
 	n, err := s.reader.Read(p[:min(int64(len(p)), s.left+1)])
-	if s.left -= int64(n); s.left < 0 {
+	s.left -= int64(n)
+	if s.left < 0 {
 		return 0, errPastLimit
 	}
 	if err != nil && !errors.Is(err, io.EOF) {

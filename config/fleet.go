@@ -83,7 +83,7 @@ func parseFleet(name string, text []byte, fields []Field) (*Inventory, error) {
 		return nil, err
 	}
 	// A table is overwritten as it is read, so this comes first.
-	notINI := checkNotINI(name, text[:min(len(text), headSize)])
+	iniFault := checkNotINI(name, text[:min(len(text), headSize)])
 	switch syntaxOf(name, text) {
 	case jsonSyntax:
 		b.readJSON(text)
@@ -92,8 +92,8 @@ func parseFleet(name string, text []byte, fields []Field) (*Inventory, error) {
 	default:
 		b.readTable(text)
 	}
-	if len(b.faults) > 0 && len(b.fleet) == 0 && notINI != nil {
-		return nil, notINI
+	if len(b.faults) > 0 && len(b.fleet) == 0 && iniFault != nil {
+		return nil, iniFault
 	}
 	return b.inventory()
 }
@@ -180,7 +180,7 @@ func firstContent(text []byte) []byte {
 	return nil
 }
 
-var iniSection = regexp.MustCompile(`(?m)^[ \t]*\[[A-Za-z_][\w.-]*(:vars|:children)?\][ \t]*([#;].*)?$`)
+var iniSection = regexp.MustCompile(`(?m)^\[[A-Za-z_][\w.-]*(:vars|:children)?\][ \t]*([#;].*)?$`)
 
 // checkNotINI explains a file that cannot be read because it is an Ansible inventory.
 func checkNotINI(name string, text []byte) error {

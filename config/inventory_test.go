@@ -132,6 +132,7 @@ func TestInventoriesThatWouldBeMisreadAreRefused(t *testing.T) {
 		{`"BYHOUR" is not supported`, gke(`{"recurringWindow": {"recurrence": "FREQ=DAILY;BYHOUR=1", "window": {"startTime": "2027-01-01T00:00:00Z", "endTime": "2027-01-01T04:00:00Z"}}}`)},
 		{`dailyMaintenanceWindow`, gke(`{"dailyMaintenanceWindow": {}}`)},
 		{`recurringWindow`, gke(`{"recurringWindow": ""}`)},
+		{`unknown day "Someday"`, "- id: a\n  window:\n    [Someday]\n"},
 		{`ansible-inventory -i FILE --list`, "mail.example.com\n\n[db]\ndb-1\n"},
 		{`ansible-inventory -i FILE --list`, "[web]\nweb-1\n[web:vars]\nport=22\n"},
 	} {

@@ -141,19 +141,20 @@ func (j *jsonReader) enclosure() error {
 			j.failf(line, "", "not valid JSON: there is more after the end")
 			j.stopped = true
 		case depth == 1 && token == json.Delim('['):
-			if j.stopped = !e.enter(key, line); j.goesOn() {
-				err = j.list()
+			if !e.enter(key, line) {
+				j.stopped = true
+			} else if err := j.list(); err != nil {
+				return err
 			}
 		case token == json.Delim('{') || token == json.Delim('['):
 			depth++
 		case token == json.Delim('}') || token == json.Delim(']'):
 			depth--
 		}
-		if err != nil {
-			return err
-		}
 		if depth == 0 && j.goesOn() {
-			e.leave(line)
+			if !e.found {
+				j.failf(line, "", "%s", wantList)
+			}
 			break
 		}
 		previous = token

@@ -57,7 +57,8 @@ func hasOwnID(v document.Value) bool {
 }
 
 func (b *fleetBuilder) failWithoutID(v document.Value) {
-	if b.withoutID++; b.withoutID > 1 {
+	b.withoutID++
+	if b.withoutID > 1 {
 		v.Failf("the id is missing")
 		return
 	}

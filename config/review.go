@@ -39,7 +39,8 @@ func Review(in Inputs) window.Problems {
 	}
 	if in.Inventory != nil && in.Spec != nil {
 		r.targeted, _ = in.Inventory.Fleet.Resolve(context.Background(), in.Spec.Targets) // A Fleet never fails.
-		r.selectors(r.missingKeys())
+		explained := r.missingKeys()
+		r.selectors(explained)
 		r.budget()
 	}
 	if in.Spec != nil {

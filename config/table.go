@@ -74,7 +74,8 @@ func (t *table) header(cells []string, line int) {
 	t.uses = make([][]column, len(cells))
 	for i, cell := range cells {
 		name := trim(cell)
-		if t.names = append(t.names, name); name == "" {
+		t.names = append(t.names, name)
+		if name == "" {
 			continue
 		}
 		t.named = i + 1
@@ -109,8 +110,9 @@ func (t *table) assign(i int) error {
 	if t.uses[i] != nil {
 		return nil
 	}
-	t.uses[i] = []column{t.column(name)}
-	return t.inUse.add(t.column(name), name)
+	c := t.column(name)
+	t.uses[i] = []column{c}
+	return t.inUse.add(c, name)
 }
 
 func (t *table) row(cells []string, line int) {

@@ -51,52 +51,6 @@ type Node struct {
 	Kind     Kind
 }
 
-// keyed returns a child of an object with its key. For an item of a list it
-// returns its "Key" and its "Value", or nil if it lacks one.
-func (n *Node) keyed(i int) (key string, value *Node) {
-	child := &n.Children[i]
-	if n.Kind == Map {
-		return child.Key, child
-	}
-	for j := range child.Children {
-		switch part := &child.Children[j]; {
-		case strings.EqualFold(part.Key, "Key"):
-			key = part.Text
-		case strings.EqualFold(part.Key, "Value"):
-			value = part
-		}
-	}
-	return key, value
-}
-
-func (n *Node) appendJSON(b []byte) []byte {
-	opener, closer := byte('['), byte(']')
-	switch n.Kind {
-	case Null:
-		return append(b, "null"...)
-	case Scalar:
-		return appendQuoted(b, n.Text)
-	case Map:
-		opener, closer = '{', '}'
-	}
-	b = append(b, opener)
-	for i := range n.Children {
-		if i > 0 {
-			b = append(b, ',')
-		}
-		if n.Kind == Map {
-			b = append(appendQuoted(b, n.Children[i].Key), ':')
-		}
-		b = n.Children[i].appendJSON(b)
-	}
-	return append(b, closer)
-}
-
-func appendQuoted(b []byte, text string) []byte {
-	quoted, _ := json.Marshal(text) // A string cannot fail.
-	return append(b, quoted...)
-}
-
 // Parse reads a document into a tree. Its error is of type [Faults]. Repeated
 // keys stay in the tree, and are faults when a [Value] reads them.
 func Parse(data []byte) (*Node, error) {

@@ -27,7 +27,8 @@ type Calendar struct {
 func Parse(text []byte) (*Calendar, error) {
 	upper := func(b []byte) string { return strings.ToUpper(string(b)) }
 	const begin, end = "BEGIN:VCALENDAR", "END:VCALENDAR"
-	switch text = bytes.TrimSpace(text); {
+	text = bytes.TrimSpace(text)
+	switch {
 	case upper(text[:min(len(text), len(begin))]) != begin:
 		return nil, errors.New("the file is not a calendar: it does not begin with " + begin)
 	case upper(text[len(text)-len(end):]) != end:
@@ -76,13 +77,15 @@ func (p *lineParser) parse(raw ics.ContentLine) (*ics.BaseProperty, error) {
 	}
 	property, err := ics.ParseProperty(ics.ContentLine(p.line))
 	if err != nil || property == nil {
-		return nil, errors.Join(err, errors.New("not a property"))
+		return nil, errors.New("not a property")
 	}
 	// Names ignore letter case, but the library takes only capitals.
-	property.IANAToken, property.Value = strings.ToUpper(property.IANAToken), strings.TrimSpace(property.Value)
+	property.IANAToken = strings.ToUpper(property.IANAToken)
+	property.Value = strings.TrimSpace(property.Value)
 	switch property.IANAToken {
 	case "BEGIN", "END":
-		if property.Value = strings.ToUpper(property.Value); property.IANAToken == "END" && property.Value == "VEVENT" {
+		property.Value = strings.ToUpper(property.Value)
+		if property.IANAToken == "END" && property.Value == "VEVENT" {
 			p.summary = ""
 		}
 	case "SUMMARY":
@@ -113,7 +116,8 @@ func (c *Calendar) Windows(zone string) ([]window.Window, error) {
 	}
 	r := reader{home: home, zones: zoneCache{}}
 	for _, s := range seriesOf(c.events) {
-		if r.series(s); len(r.faults) >= maxFaults {
+		r.series(s)
+		if len(r.faults) >= maxFaults {
 			r.faults = append(r.faults[:maxFaults], fmt.Errorf("stopped after %d faults", maxFaults))
 			break
 		}
