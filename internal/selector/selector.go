@@ -65,7 +65,14 @@ func Survey(selectors []Selector, runtimes []window.Runtime) []Outcome {
 	// A list may have a selector for each of thousands of IDs, so those are looked up.
 	byID := map[string][]*matcher{}
 	var general []*matcher
+	worthLookingUp := idFilter(selectors, runtimes)
 	for i, s := range selectors {
+		if len(s.IDs) > 0 {
+			s.IDs = worthLookingUp(s.IDs)
+			if len(s.IDs) == 0 {
+				continue
+			}
+		}
 		m := compile(s, &outcomes[i])
 		if len(s.IDs) == 0 {
 			general = append(general, m)
@@ -85,6 +92,30 @@ func Survey(selectors []Selector, runtimes []window.Runtime) []Outcome {
 		tally(candidates, r)
 	}
 	return outcomes
+}
+
+// idFilter returns a function that may drop the IDs which no runtime has, not
+// even nearly. So a survey's memory grows with the smaller of the list and the fleet.
+func idFilter(selectors []Selector, runtimes []window.Runtime) func(ids []string) []string {
+	named := 0
+	for _, s := range selectors {
+		named += len(s.IDs)
+	}
+	if named <= len(runtimes) {
+		return func(ids []string) []string { return ids }
+	}
+	present := make(map[string]bool, len(runtimes))
+	for _, r := range runtimes {
+		present[loose(r.ID)] = true
+	}
+	return func(ids []string) (kept []string) {
+		for _, id := range ids {
+			if present[loose(id)] {
+				kept = append(kept, id)
+			}
+		}
+		return kept
+	}
 }
 
 // tally adds a runtime to the outcomes of the matchers that may concern it.

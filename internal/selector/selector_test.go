@@ -72,3 +72,10 @@ func TestARuntimeThatTheListSelectsIsNoNearMiss(t *testing.T) {
 	fleet := []window.Runtime{withPlan("vault", "dedicated"), withPlan("ledger", "Dedicated")}
 	assert.Empty(t, selector.NearMisses("targets.exclude", []selector.Selector{plan("dedicated"), plan("Dedicated")}, fleet))
 }
+
+func TestAListWithMoreIDsThanTheFleetHasRuntimes(t *testing.T) {
+	outcomes := selector.Survey([]selector.Selector{{IDs: []string{"gone", "lost"}}, {IDs: []string{"a", "B", "c"}}}, []window.Runtime{{ID: "a"}, {ID: "b"}})
+	assert.Zero(t, outcomes[0])
+	assert.Equal(t, 1, outcomes[1].Matches)
+	assert.Contains(t, outcomes[1].NearMiss(), `misses "b" only`)
+}
