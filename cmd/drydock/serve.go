@@ -8,6 +8,7 @@ import (
 	"net"
 	"net/http"
 	"os"
+	"runtime/debug"
 	"strings"
 	"time"
 
@@ -24,6 +25,10 @@ import (
 
 // requestGrace is how long requests may take to finish once driving has stopped.
 const requestGrace = 10 * time.Second
+
+// gcPercent is how far the heap may grow past what is in use. With Go's default
+// of 100, the garbage of two specs of the largest size takes a server past 1 GB.
+const gcPercent = 40
 
 type serveOptions struct {
 	driveOptions
@@ -102,6 +107,10 @@ func (o *serveOptions) run(cmd *cobra.Command, args []string) error {
 	}
 	ctx, release := onSignals(ctx, out, r.stopCommands)
 	defer release()
+	if os.Getenv("GOGC") == "" {
+		before := debug.SetGCPercent(gcPercent)
+		defer debug.SetGCPercent(before)
+	}
 	out.log("listening on http://" + listener.Addr().String())
 	return serve(ctx, m, listener, &http.Server{
 		Handler:           handler,

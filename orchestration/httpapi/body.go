@@ -14,40 +14,52 @@ import (
 	"github.com/drydock/drydock/internal/document"
 )
 
-// Handling a body takes some twenty times its size in memory, so bodies wait
-// for their turn. Small ones have room of their own, so that a pause never waits
-// behind a queue of huge specs.
+// Handling a body takes tens of times its size in memory, so bodies wait for
+// their turn. Small ones have room of their own, so that a pause never waits
+// behind huge specs.
 const (
 	smallBody          = 64 << 10
 	roomForSmallBodies = 4 << 20
 	roomForLargeBodies = document.MaxSize
 
+	// maxBacklog bounds the bodies that are in a room or wait for it. The manager
+	// has much to do for each large spec, so a burst of them must not all get in.
+	maxBacklog = 2 * document.MaxSize
 	// maxWaitForRoom leaves half of a usual read timeout for sending the body.
 	maxWaitForRoom = 30 * time.Second
 )
 
-var errTooLarge = refuse(http.StatusRequestEntityTooLarge, "the body is larger than the limit of 16 MiB")
+var (
+	errTooLarge = refuse(http.StatusRequestEntityTooLarge, "the body is larger than the limit of 16 MiB")
+	errBusy     = refuse(http.StatusServiceUnavailable, "the server is busy with other requests' bodies; nothing has changed, so send this one again")
+)
 
-// bodyRoom bounds the bytes of the bodies that a handler is working on.
-type bodyRoom struct{ small, large *semaphore.Weighted }
+// A room bounds the bytes of the bodies that a handler is working on.
+type room struct{ space, backlog *semaphore.Weighted }
 
-func newBodyRoom() bodyRoom {
-	return bodyRoom{semaphore.NewWeighted(roomForSmallBodies), semaphore.NewWeighted(roomForLargeBodies)}
+func newRoom(size int64) room {
+	return room{semaphore.NewWeighted(size), semaphore.NewWeighted(maxBacklog)}
 }
 
-// take waits until there is room for a body of that size.
-func (b bodyRoom) take(ctx context.Context, size int64) (release func(), err error) {
-	room := b.large
-	if size <= smallBody {
-		room = b.small
+// enter waits until there is space for a body of that size.
+func (r room) enter(ctx context.Context, size int64) (leave func(), err error) {
+	if !r.backlog.TryAcquire(size) {
+		return nil, errBusy
 	}
 	ctx, cancel := context.WithTimeout(ctx, maxWaitForRoom)
 	defer cancel()
-	if room.Acquire(ctx, size) != nil {
-		return nil, refuse(http.StatusServiceUnavailable, "the server is busy with other requests' bodies; nothing has changed, so send this one again")
+	if r.space.Acquire(ctx, size) != nil {
+		r.backlog.Release(size)
+		return nil, errBusy
 	}
-	return func() { room.Release(size) }, nil
+	return func() {
+		r.space.Release(size)
+		r.backlog.Release(size)
+	}, nil
 }
+
+// rooms are a handler's rooms for bodies.
+type rooms struct{ small, large room }
 
 // body reads the body once there is room for it, and keeps that room until the
 // request has been served.
@@ -64,13 +76,15 @@ func (r *request) body() ([]byte, error) {
 	if err != nil {
 		return nil, readFault(err)
 	}
+	room := r.rooms.small
 	if size > smallBody {
+		room = r.rooms.large
 		size = r.ContentLength
 		if size <= smallBody { // The sender has not said how large it is.
 			size = document.MaxSize
 		}
 	}
-	if r.releaseRoom, err = r.room.take(r.Context(), size); err != nil {
+	if r.leaveRoom, err = room.enter(r.Context(), size); err != nil {
 		// A client that is still sending would get a reset, and not the answer.
 		_, _ = io.Copy(io.Discard, r.Body)
 		return nil, err

@@ -49,8 +49,11 @@ func TestLargeBodiesTakeTurnsAndSmallOnesPassThem(t *testing.T) {
 		assert.NotEmpty(t, busy.Header().Get("Retry-After"))
 		checkExchange(t, "POST /orchestrations", large, answer{t, busy.Code, busy.Header(), busy.Body.String()})
 
-		waiting := post(strings.NewReader(large))
+		waiting := post(io.MultiReader(strings.NewReader(large)))
 		require.Empty(t, waiting)
+		oneTooMany := post(strings.NewReader(large))
+		require.Len(t, oneTooMany, 1, "it does not wait behind a full backlog")
+		assert.Equal(t, http.StatusServiceUnavailable, (<-oneTooMany).Code)
 		sender.CloseWithError(io.ErrUnexpectedEOF)
 		assert.Equal(t, http.StatusBadRequest, (<-slow).Code)
 		assert.Equal(t, http.StatusAccepted, (<-waiting).Code)

@@ -41,7 +41,7 @@ type handler struct {
 	logger     logr.Logger
 	origins    *http.CrossOriginProtection
 	views      *semaphore.Weighted
-	bodies     bodyRoom
+	rooms      rooms
 	kyma       bool
 }
 
@@ -55,7 +55,8 @@ func New(config Config) (http.Handler, error) {
 	}
 	h := &handler{
 		manager: config.Manager, authorizer: config.Authorizer, logger: config.Logger, kyma: config.Kyma,
-		origins: http.NewCrossOriginProtection(), views: semaphore.NewWeighted(maxViews), bodies: newBodyRoom(),
+		origins: http.NewCrossOriginProtection(), views: semaphore.NewWeighted(maxViews),
+		rooms: rooms{small: newRoom(roomForSmallBodies), large: newRoom(roomForLargeBodies)},
 	}
 	for _, origin := range config.TrustedOrigins {
 		if err := h.origins.AddTrustedOrigin(origin); err != nil {
@@ -111,10 +112,10 @@ func (h *handler) answer(w http.ResponseWriter, r *http.Request) (reply, error) 
 		return reply{}, err
 	}
 	r.Body = http.MaxBytesReader(w, r.Body, document.MaxSize)
-	routed := &request{Request: r, id: r.PathValue("id"), query: query, caller: caller, reason: query.Get("reason"), room: h.bodies}
+	routed := &request{Request: r, id: r.PathValue("id"), query: query, caller: caller, reason: query.Get("reason"), rooms: h.rooms}
 	defer func() {
-		if routed.releaseRoom != nil {
-			routed.releaseRoom()
+		if routed.leaveRoom != nil {
+			routed.leaveRoom()
 		}
 	}()
 	return route.serve(h, routed)

@@ -585,7 +585,7 @@ components:
       description: The server failed, and its log has the cause. A write may have taken effect.
       content: {application/json: {schema: {$ref: "#/components/schemas/Error"}}}
     Busy:
-      description: Other requests' bodies left no room for this one in 30 seconds. Nothing has changed.
+      description: Other requests' bodies left no room for this one. Nothing has changed.
       headers:
         Retry-After: {schema: {type: integer}}
       content: {application/json: {schema: {$ref: "#/components/schemas/Error"}}}

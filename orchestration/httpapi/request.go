@@ -21,9 +21,9 @@ type request struct {
 	query          url.Values
 	caller, reason string
 
-	room bodyRoom
-	// releaseRoom is set once the body has taken room.
-	releaseRoom func()
+	rooms rooms
+	// leaveRoom is set once the body has entered one.
+	leaveRoom func()
 }
 
 // asked says who asked and why, for the event log.

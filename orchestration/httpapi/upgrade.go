@@ -151,10 +151,14 @@ func readExclusion(v document.Value) orchestration.Selector {
 	return s
 }
 
+// readLabels returns nil for none, as a body may have a target for each of a million runtimes.
 func readLabels(o document.Object, fields map[string]string) map[string]string {
-	labels := map[string]string{}
+	var labels map[string]string
 	for field, label := range fields {
 		if text := o.Get(field).Text(); text != "" {
+			if labels == nil {
+				labels = map[string]string{}
+			}
 			labels[label] = text
 		}
 	}
