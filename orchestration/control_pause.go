@@ -3,17 +3,19 @@ package orchestration
 import (
 	"cmp"
 	"context"
+	"time"
 
 	"github.com/drydock/drydock/internal/record"
 	"github.com/drydock/drydock/strategy"
 )
 
 // Pause stops further starts. Once it has returned, no operation becomes in
-// progress on any replica; those in progress run to their end.
+// progress on any replica; those in progress run to their end. The pause lasts
+// until [Manager.Resume], whatever other causes come and go.
 func (m *Manager) Pause(ctx context.Context, id string, options ...Option) error {
 	return m.control(ctx, &controlRequest{id: id, options: options, urgent: true}, func(c *change) error {
 		h := &c.summary.header
-		if err := c.unfinished("pause"); err != nil || h.State == Paused {
+		if err := c.unfinished("pause"); err != nil || h.userPause() != nil {
 			return err
 		}
 		asked := merge(options)
@@ -22,7 +24,12 @@ func (m *Manager) Pause(ctx context.Context, id string, options ...Option) error
 			message += ": " + asked.reason
 		}
 		c.editHeader("paused")
-		return h.become(Paused, &Pause{Cause: strategy.CauseUser, Message: record.Clip(message)}, c.now)
+		pause := &Pause{Cause: strategy.CauseUser, Message: record.Clip(message)}
+		if h.State == Paused && !h.Pause.Cleared {
+			h.UserPause = pause // The cause that has to be mended stays in sight.
+			return nil
+		}
+		return h.become(Paused, pause, c.now)
 	})
 }
 
@@ -35,7 +42,8 @@ func (m *Manager) Resume(ctx context.Context, id string, options ...Option) erro
 
 // Accept is [Manager.Resume] that forgives one cause, the one in
 // [Orchestration.Pause]. It forgives no other, so it is safe to repeat, and if
-// a second cause holds the orchestration stays paused for that one.
+// a second cause holds the orchestration stays paused for that one. A person's
+// pause is such a cause.
 func (m *Manager) Accept(ctx context.Context, id string, cause strategy.Cause, options ...Option) error {
 	switch cause {
 	case strategy.CauseUser, strategy.CauseBudget, strategy.CauseVerifier, strategy.CauseUnproven, strategy.CauseVanished:
@@ -51,39 +59,51 @@ func (m *Manager) Accept(ctx context.Context, id string, cause strategy.Cause, o
 		if err != nil {
 			return err
 		}
-		plan, err := r.plan(c.now)
-		if err != nil {
-			return err
-		}
-		c.editHeader("resumed")
-		obstacle := r.obstacle(plan)
-		if obstacle != nil {
-			if obstacle.Cause != cause {
-				return errorf(ErrState, "cannot resume orchestration %q: %s; mend that, or accept the cause %q", id, obstacle.Message, obstacle.Cause)
-			}
-			c.editHeader("accepted that %s", obstacle.Message)
-			if obstacle, err = r.forgive(cause, c); err != nil {
-				return err
-			}
-		}
-		switch {
-		case obstacle != nil:
-			return c.summary.header.become(Paused, obstacle, c.now)
-		case c.summary.progress.Sealed:
-			return c.summary.header.become(InProgress, nil, c.now)
-		}
-		return c.summary.header.become(Pending, nil, c.now)
+		return c.accept(r, cause)
 	})
 }
 
-// forgive accepts a cause, and returns the next one that holds.
-func (r *rollout) forgive(cause strategy.Cause, c *change) (*Pause, error) {
-	if cause == strategy.CauseVanished {
-		c.summary.header.AcceptedVanishing = r.working.Vanishings
+func (c *change) accept(r *rollout, cause strategy.Cause) error {
+	h := &c.summary.header
+	obstacle, err := r.findObstacle(c.now)
+	if err != nil {
+		return err
 	}
-	c.summary.header.Checkpoint = c.summary.header.Checkpoint.Accept(cause)
-	r.waves = nil
-	plan, err := r.plan(c.now)
+	keptByUser := cause != strategy.CauseUser && h.userPause() != nil
+	switch {
+	case obstacle == nil && keptByUser && h.Pause.Cause == strategy.CauseUser:
+		return nil
+	case obstacle == nil && keptByUser:
+		c.editHeader("accepted that %s", h.Pause.Message)
+	case obstacle == nil:
+		c.editHeader("resumed")
+	case obstacle.Cause != cause:
+		return errorf(ErrState, "cannot resume orchestration %q: %s; mend that, or accept the cause %q", r.id(), obstacle.Message, obstacle.Cause)
+	default:
+		c.editHeader("accepted that %s", obstacle.Message)
+		if cause == strategy.CauseVanished {
+			h.AcceptedVanishing = r.working.Vanishings
+		}
+		h.Checkpoint = h.Checkpoint.Accept(cause)
+		r.waves = nil
+		if obstacle, err = r.findObstacle(c.now); err != nil {
+			return err
+		}
+	}
+
+	switch {
+	case obstacle != nil:
+		return h.become(Paused, obstacle, c.now)
+	case keptByUser:
+		return h.become(Paused, h.userPause(), c.now)
+	case c.summary.progress.Sealed:
+		return h.become(InProgress, nil, c.now)
+	}
+	return h.become(Pending, nil, c.now)
+}
+
+func (r *rollout) findObstacle(now time.Time) (*Pause, error) {
+	plan, err := r.plan(now)
 	return r.obstacle(plan), err
 }
 

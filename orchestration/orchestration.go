@@ -18,7 +18,8 @@ type Orchestration struct {
 	// Counts counts each runtime's latest operation by state.
 	Counts map[State]int `json:"counts"`
 
-	// Pause says why it is paused, and is nil otherwise.
+	// Pause says why it is paused, and is nil otherwise. While a person's pause
+	// and another cause both hold, it shows the other.
 	Pause *Pause `json:"pause,omitempty"`
 	// Wave is the latest wave to have opened.
 	Wave string `json:"wave,omitempty"`

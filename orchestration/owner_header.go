@@ -59,6 +59,8 @@ func (r *rollout) nextState(facts headerFacts) (State, *Pause) {
 		return Canceling, nil
 	case obstacle != nil:
 		return Paused, obstacle
+	case h.State == Paused && h.userPause() != nil && r.working.Created:
+		return Paused, h.userPause()
 	case h.State == Paused && h.Pause.Cause != strategy.CauseUser && r.working.Created:
 		return Paused, &Pause{Cause: h.Pause.Cause, Message: h.Pause.Message, Cleared: true}
 	case h.State == Paused || !r.working.Sealed:

@@ -34,7 +34,7 @@ func (v *View) Explain(runtime string) (strategy.Wait, error) {
 		return r.describe(op), nil
 	}
 	if r.committed.header.Pause != nil {
-		wait := pausedWait(runtime, r.committed.header.Pause)
+		wait := pausedWait(runtime, r.committed.header.Pause, r.committed.header.UserPause)
 		wait.ID = runtime
 		return wait, nil
 	}
@@ -136,11 +136,15 @@ func inBrackets(problem string) string {
 	return " (" + problem + ")"
 }
 
-func pausedWait(subject string, pause *Pause) strategy.Wait {
+// pausedWait explains a pause, given the person's pause that lies beneath it, or nil.
+func pausedWait(subject string, pause, beneath *Pause) strategy.Wait {
 	advice := "Resume it to go on."
-	if pause.Cleared {
+	switch {
+	case beneath != nil:
+		advice = fmt.Sprintf("Besides, %s. Mend or accept the cause, and then resume it.", beneath.Message)
+	case pause.Cleared:
 		advice = "That no longer holds: resume it to go on."
-	} else if pause.Cause != strategy.CauseUser {
+	case pause.Cause != strategy.CauseUser:
 		advice = "Mend that and resume it, or resume it accepting the cause."
 	}
 	return strategy.Wait{

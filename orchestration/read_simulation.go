@@ -291,7 +291,7 @@ func (s *simulation) explain(op *operation) strategy.Wait {
 		}
 		return wait
 	}
-	wait := pausedWait(op.Runtime.ID, s.pause)
+	wait := pausedWait(op.Runtime.ID, s.pause, s.r.committed.header.UserPause)
 	wait.ID = op.Runtime.ID
 	if s.r.committed.header.Pause == nil {
 		wait.Message = fmt.Sprintf("%s never starts, as the orchestration pauses first: %s.", wait.ID, s.pause.Message)

@@ -33,7 +33,7 @@ func (s *summary) orchestration() Orchestration {
 	switch {
 	case h.Pause != nil:
 		o.Pause = new(*h.Pause)
-		o.Waiting = new(pausedWait("Every operation", h.Pause))
+		o.Waiting = new(pausedWait("Every operation", h.Pause, h.UserPause))
 	case !h.Driven:
 		o.Waiting = new(undrivenWait(h.Spec.Kind))
 	case current && s.progress.Waiting.Code != "":

@@ -18,8 +18,10 @@ type header struct {
 	// Serial orders the orchestrations of one kind without trusting clocks.
 	Serial int64 `json:"serial"`
 
-	State     State     `json:"state"`
-	Pause     *Pause    `json:"pause,omitempty"`
+	State State  `json:"state"`
+	Pause *Pause `json:"pause,omitempty"`
+	// UserPause is a person's pause, for as long as Pause shows another cause that holds too.
+	UserPause *Pause    `json:"userPause,omitempty"`
 	CreatedAt time.Time `json:"createdAt"`
 	UpdatedAt time.Time `json:"updatedAt"`
 	EndedAt   time.Time `json:"endedAt,omitzero"`
@@ -61,10 +63,24 @@ func (h *header) claimant() claim.Claimant {
 	return claim.Claimant{ID: h.Spec.ID, Kind: h.Spec.Kind, Serial: h.Serial}
 }
 
-// become is the one place where an orchestration changes state.
+// userPause is the pause that only a person's Resume ends, or nil.
+func (h *header) userPause() *Pause {
+	if h.Pause != nil && h.Pause.Cause == strategy.CauseUser {
+		return h.Pause
+	}
+	return h.UserPause
+}
+
+// become is the one place where an orchestration changes state. A pause for
+// another cause keeps a person's pause beneath it.
 func (h *header) become(to State, pause *Pause, now time.Time) error {
 	if h.State != to && !orchestrationTransitions.allow(h.State, to) {
 		return errorf(ErrState, "orchestration %q is %s, and cannot become %s", h.Spec.ID, h.State, to)
+	}
+	if pause != nil && pause.Cause != strategy.CauseUser {
+		h.UserPause = h.userPause()
+	} else {
+		h.UserPause = nil
 	}
 	h.State = to
 	h.Pause = pause
