@@ -54,6 +54,17 @@ func (c Config) Assign(items []Item, from time.Time) {
 	}
 }
 
+// Reassign returns the wave for a pending item whose labels may have changed
+// since it was assigned. That is its own for as long as that selects it, and
+// otherwise the first later one that does, whatever its size.
+func (c Config) Reassign(item Item) int {
+	wave := max(item.Wave, 0)
+	for wave < len(c.Waves) && c.Waves[wave].Select != nil && !c.Waves[wave].Select(item.ID, item.Labels) {
+		wave++
+	}
+	return wave
+}
+
 type candidate struct {
 	outlook key
 	item    *Item

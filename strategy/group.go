@@ -30,16 +30,23 @@ type group struct {
 	touched []*lane     // lanes whose place holds only for that window
 }
 
+// maxTier keeps a tier and a time within one key.
+const maxTier = 1 << 20
+
 type groupKey struct {
-	schedule  *window.Schedule
-	immediate bool
+	schedule *window.Schedule
+	// tier orders groups before their windows do: -1 for immediate items, and otherwise their deferrals.
+	tier int
 	// An end that is out of sight cannot be measured against an estimate that
 	// reaches further still. Such items are grouped by it, and always ask anew.
 	beyondSight time.Duration
 }
 
 func groupOf(item *Item, pace Pace) groupKey {
-	k := groupKey{schedule: item.schedule(), immediate: item.Immediate}
+	k := groupKey{schedule: item.schedule(), tier: min(max(item.Deferrals, 0), maxTier)}
+	if item.Immediate {
+		k.tier = -1
+	}
 	if need := pace.EstimateOf(*item); need > sight {
 		k.beyondSight = need
 	}

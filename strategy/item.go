@@ -21,6 +21,9 @@ type Item struct {
 	// Immediate puts it ahead of the others and lets it ignore its windows, but
 	// not freezes, limits, waves or its hold.
 	Immediate bool
+	// Deferrals counts how often it was started and put back. It goes behind all
+	// items that have fewer, so that a few which always defer starve no others.
+	Deferrals int
 	// Hold keeps it back for a reason of the driver's.
 	Hold Hold
 	// State may be any, so that a driver can rebuild a strategy after a restart.

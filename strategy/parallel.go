@@ -41,7 +41,8 @@ type Plan struct {
 // Parallel decides which items start when, under their windows and a [Pace].
 //
 // It leaves no slot empty while some item may start. Immediate items go first,
-// then the one whose window closes first, then the lowest ID. An item that
+// then those with the fewest deferrals, then the one whose window closes first,
+// then the lowest ID. An item that
 // cannot start holds up no other.
 //
 // It is not safe for concurrent use.

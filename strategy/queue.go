@@ -168,16 +168,15 @@ func (q *queue) review(g *group) {
 	q.ready.put(&g.node, key{g.rank.sec, g.rank.nsec, first.id})
 }
 
-// openUp gives g its window and so its priority: immediate items first, and
-// then the window that closes first.
+// openUp gives g its window and so its priority: immediate items first, then
+// those with the fewest deferrals, and then the window that closes first.
 func (q *queue) openUp(g *group, span window.Span) {
-	g.span, g.rank = span, key{sec: endOfTime}
+	g.span = span
+	g.rank = key{sec: endOfTime}
 	if !span.End.IsZero() {
 		g.rank = keyAt(span.End, "")
 	}
-	if g.immediate {
-		g.rank.sec -= 2 * endOfTime
-	}
+	g.rank.sec += int64(g.tier) * 2 * endOfTime
 	until := q.now.Add(1)
 	if g.beyondSight == 0 {
 		until = later(until, expiry(g.schedule, span, q.now))

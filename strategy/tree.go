@@ -13,8 +13,8 @@ type key struct {
 	id   string
 }
 
-// endOfTime is after the second of any real key, and leaves room to subtract.
-const endOfTime = 1 << 60
+// endOfTime is after the second of any real key, and leaves room for a group's tier.
+const endOfTime = 1 << 40
 
 func keyAt(t time.Time, id string) key { return key{t.Unix(), int32(t.Nanosecond()), id} }
 

@@ -49,7 +49,7 @@ const (
 	CauseBudget   Cause = "budget"   // more items failed than is allowed
 	CauseVerifier Cause = "verifier" // the check of a wave failed
 	CauseUnproven Cause = "unproven" // a wave was empty, or had too few successes
-	CauseVanished Cause = "vanished" // no runtime is listed any more
+	CauseVanished Cause = "vanished" // all or most runtimes are suddenly not listed
 )
 
 // Halt is a reason to stop that [Waves] found. The zero Halt is none.
