@@ -58,9 +58,17 @@ type Config struct {
 	// ResolveInterval is how often the targets are resolved again while
 	// operations are pending. The default is five minutes.
 	ResolveInterval time.Duration
+	// CancelMissingAfter is the least time for which a runtime must be missing
+	// before its pending operation is canceled. In any case the resolver must have
+	// left it out twice in a row. Set it if ResolveInterval is short.
+	CancelMissingAfter time.Duration
 	// VerifyInterval is how often the Verifier is asked during a soak. The
 	// default is a minute.
 	VerifyInterval time.Duration
+	// VerifierTimeout and FactoryTimeout end the context of one call, which then
+	// counts as a [Temporary] error. Zero is no timeout. Either way, a call that
+	// has taken five minutes shows in [Orchestration.Problems].
+	VerifierTimeout, FactoryTimeout time.Duration
 	// Grace is how long executors may go on after a shutdown begins, before
 	// their contexts are canceled. The default is 20 seconds, which fits
 	// within the 30 that Kubernetes gives a pod.
@@ -103,6 +111,9 @@ func (c Config) validate() error {
 	f.check("PollInterval", notNegative(c.PollInterval))
 	f.check("ResolveInterval", notNegative(c.ResolveInterval))
 	f.check("VerifyInterval", notNegative(c.VerifyInterval))
+	f.check("CancelMissingAfter", notNegative(c.CancelMissingAfter))
+	f.check("VerifierTimeout", notNegative(c.VerifierTimeout))
+	f.check("FactoryTimeout", notNegative(c.FactoryTimeout))
 	f.check("Grace", notNegative(c.Grace))
 	return f.err()
 }

@@ -2,6 +2,7 @@ package orchestration
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"time"
@@ -46,6 +47,10 @@ type controlRequest struct {
 	options []Option
 	// urgent keeps it from waiting for the owner's turn.
 	urgent bool
+
+	identity identity
+	// begun is set once one of its commits has been applied, or may have been.
+	begun bool
 }
 
 // A change is one commit of a control. A control writes the header and the
@@ -95,20 +100,22 @@ func (m *Manager) control(ctx context.Context, request *controlRequest, apply fu
 		if len(c.runtimes) == 0 && !c.headerEdited {
 			return record.Confirm(ctx, m.store)
 		}
-		return m.commitChange(ctx, c, &before, request.options)
+		err = m.commitChange(ctx, c, &before, request.options)
+		request.begun = request.begun || err == nil || errors.Is(err, record.ErrOvertaken)
+		return err
 	})
 }
 
 // readForControl reads the summary, after the owner's turn if it may wait for one.
 func (m *Manager) readForControl(ctx context.Context, request *controlRequest, mayWait bool) (*summary, error) {
-	s, err := readSummary(ctx, m.store, request.id)
+	s, err := request.identity.read(ctx, m.store, request.id)
 	if err != nil || !mayWait || s.progress.Turn <= 0 {
 		return s, err
 	}
 	if err := wake.Sleep(ctx, min(s.progress.Turn, maxTurn)); err != nil {
 		return nil, err
 	}
-	return readSummary(ctx, m.store, request.id)
+	return request.identity.read(ctx, m.store, request.id)
 }
 
 func (m *Manager) commitChange(ctx context.Context, c *change, before *header, options []Option) error {

@@ -62,6 +62,8 @@ const maxInsertsSize = 8 << 20
 // Insert adds runtimes to an unfinished orchestration, also ones that were
 // skipped or canceled. They join the last wave. The orchestration does not
 // finish before its owner has resolved the targets and created the operations.
+//
+// A runtime that the spec excludes is added only by a selector that names its ID.
 func (m *Manager) Insert(ctx context.Context, id string, targets Targets, options ...Option) error {
 	var f faults
 	targets.validate(&f, "targets")
@@ -73,19 +75,49 @@ func (m *Manager) Insert(ctx context.Context, id string, targets Targets, option
 		if err := c.unfinished("insert"); err != nil {
 			return err
 		}
-		size := len(wanted)
-		var kept []insert
-		for _, in := range c.summary.header.Inserts {
-			if data, _ := json.Marshal(in.Targets); !bytes.Equal(data, wanted) {
-				size += len(data) + 64
-				kept = append(kept, in)
+		h := &c.summary.header
+		for _, part := range targets.withExclusions(h.Spec.Targets.Exclude) {
+			if err := h.addInsert(part); err != nil {
+				return err
 			}
 		}
-		if size > maxInsertsSize {
-			return errorf(ErrInvalid, "targets: the inserts of one orchestration would have %d bytes, and the limit is 8 MiB", size)
-		}
-		c.summary.header.Inserts = append(kept, insert{Number: c.summary.header.lastInsert() + 1, Targets: targets})
 		c.editHeader("inserted %s", wanted)
 		return nil
 	})
+}
+
+// withExclusions returns targets that together select what t does, less the
+// runtimes that the exclusions match and t does not name by ID.
+func (t Targets) withExclusions(exclusions []Selector) []Targets {
+	if len(exclusions) == 0 {
+		return []Targets{t}
+	}
+	named := Targets{Exclude: t.Exclude}
+	others := Targets{Exclude: slices.Concat(t.Exclude, exclusions)}
+	for _, s := range t.Include {
+		if len(s.IDs) > 0 {
+			named.Include = append(named.Include, s)
+		} else {
+			others.Include = append(others.Include, s)
+		}
+	}
+	return slices.DeleteFunc([]Targets{named, others}, func(t Targets) bool { return len(t.Include) == 0 })
+}
+
+// addInsert appends an insert, in place of any with the same targets.
+func (h *header) addInsert(targets Targets) error {
+	wanted, _ := json.Marshal(targets) // Targets hold only strings.
+	size := len(wanted)
+	var kept []insert
+	for _, in := range h.Inserts {
+		if data, _ := json.Marshal(in.Targets); !bytes.Equal(data, wanted) {
+			size += len(data) + 64
+			kept = append(kept, in)
+		}
+	}
+	if size > maxInsertsSize {
+		return errorf(ErrInvalid, "targets: the inserts of one orchestration would have %d bytes, and the limit is 8 MiB", size)
+	}
+	h.Inserts = append(kept, insert{Number: h.lastInsert() + 1, Targets: targets})
+	return nil
 }

@@ -14,11 +14,67 @@ import (
 // Delete removes a finished orchestration whose notices are delivered, with
 // its operations and events. If it is interrupted, calling it again finishes.
 // One that has superseded another stays until that has finished too.
+//
+// A damaged record does not keep it, and its undelivered notices are then lost.
+// A record in a newer format does.
 func (m *Manager) Delete(ctx context.Context, id string) error {
 	if record.CheckName(id) != nil {
 		return unknownOrchestration(id)
 	}
-	return m.delete(ctx, id, func(*header) error { return nil })
+	return m.delete(ctx, id, func(found record.Found) error {
+		s, err := decodeSummary(id, found)
+		if record.IsDamaged(err) {
+			return m.checkDamagedDeletable(ctx, id, found, err)
+		}
+		if err != nil {
+			return err
+		}
+		if refusal := s.deletable(); refusal != nil && !m.cannotBeDriven(ctx, s) {
+			return refusal
+		}
+		return m.checkPredecessors(ctx, &s.header)
+	})
+}
+
+// cannotBeDriven reports whether an orchestration has ended, and a damaged record
+// keeps every owner from delivering its last notices.
+func (m *Manager) cannotBeDriven(ctx context.Context, s *summary) bool {
+	if !s.header.State.Ended() {
+		return false
+	}
+	found, err := record.Fetch(ctx, m.store, lease.Key(s.id))
+	if stored, ok := found[lease.Key(s.id)]; ok {
+		_, err = lease.Decode(stored)
+	}
+	if err == nil {
+		_, err = s.readInbox(ctx, m.store, 0)
+	}
+	if err == nil {
+		_, err = loadRollout(ctx, m.store, s)
+	}
+	return record.IsDamaged(err)
+}
+
+// checkDamagedDeletable judges an orchestration whose summary is damaged by what
+// is left: the state in its header's tag, and the formats of its other records.
+func (m *Manager) checkDamagedDeletable(ctx context.Context, id string, found record.Found, damage error) error {
+	if _, err := decodeStoreState(found); err != nil {
+		return err
+	}
+	for _, stored := range found {
+		if err := decode(stored, &record.Stamp{}); err != nil && !record.IsDamaged(err) {
+			return err
+		}
+	}
+	stored := found[headerTable.Key(id)]
+	if !State(stored.Tag).Ended() {
+		return damage
+	}
+	var h header
+	if decode(stored, &h) != nil {
+		return nil
+	}
+	return m.checkPredecessors(ctx, &h)
 }
 
 // Purge deletes every orchestration that ended before a time and has delivered
@@ -40,11 +96,15 @@ func (m *Manager) Purge(ctx context.Context, before time.Time) (deleted []string
 			return deleted, err
 		}
 		id := record.LastPart(stored.Key)
-		err := m.delete(ctx, id, func(h *header) error {
-			if !h.EndedAt.Before(before) {
+		err := m.delete(ctx, id, func(found record.Found) error {
+			s, err := decodeSummary(id, found)
+			if err != nil {
+				return err
+			}
+			if s.deletable() != nil || !s.header.EndedAt.Before(before) {
 				return ErrState
 			}
-			return nil
+			return m.checkPredecessors(ctx, &s.header)
 		})
 		switch {
 		case err == nil:
@@ -60,9 +120,9 @@ func (m *Manager) Purge(ctx context.Context, before time.Time) (deleted []string
 
 // delete takes the orchestration away in one commit, which leaves a trash
 // record. That keeps the ID from being used until the rest is gone too.
-func (m *Manager) delete(ctx context.Context, id string, allow func(*header) error) error {
+func (m *Manager) delete(ctx context.Context, id string, allow func(record.Found) error) error {
 	var trash storage.Record
-	sent := false
+	var sent *storage.Record // the header that a commit was sent for
 	err := record.Contend(ctx, func() error {
 		keys := []string{headerTable.Key(id), progressTable.Key(id), inboxTable.Key(id), policyTable.Key(id), lease.Key(id)}
 		found, err := record.Fetch(ctx, m.store, append(keys, trashTable.Key(id), storeTable.Key())...)
@@ -73,17 +133,10 @@ func (m *Manager) delete(ctx context.Context, id string, allow func(*header) err
 		if trash.Version != 0 {
 			return nil
 		}
-		s, err := decodeSummary(id, found)
-		if sent && errors.Is(err, ErrNotFound) {
+		if sent != nil && !sameOrchestration(*sent, found[headerTable.Key(id)]) {
 			return record.Confirm(ctx, m.store)
 		}
-		if err != nil {
-			return err
-		}
-		if err := errors.Join(s.deletable(), allow(&s.header)); err != nil {
-			return err
-		}
-		if err := m.checkPredecessors(ctx, s); err != nil {
+		if err := allow(found); err != nil {
 			return err
 		}
 		var w record.Writes
@@ -92,7 +145,7 @@ func (m *Manager) delete(ctx context.Context, id string, allow func(*header) err
 		for _, key := range keys {
 			w.Delete(key, found[key].Version)
 		}
-		sent = true
+		sent = new(found[headerTable.Key(id)])
 		return w.Do(ctx, m.store)
 	})
 	if err != nil || trash.Version == 0 {
@@ -102,13 +155,25 @@ func (m *Manager) delete(ctx context.Context, id string, allow func(*header) err
 	return m.emptyTrash(ctx, trash)
 }
 
+// sameOrchestration reports whether a header is still there, and is no namesake's.
+func sameOrchestration(before, now storage.Record) bool {
+	if now.Version == 0 {
+		return false
+	}
+	var was, is header
+	if decode(before, &was) != nil || decode(now, &is) != nil {
+		return before.Version == now.Version
+	}
+	return was.UID == is.UID
+}
+
 func (s *summary) deletable() error {
 	t := s.tally()
 	switch {
 	case !s.header.State.Ended():
 		return errorf(ErrState, "cannot delete orchestration %q: it is %s; cancel it first", s.id, s.header.State)
 	case t.Notices > 0 || t.Pending > 0 && s.header.Spec.notifies():
-		return errorf(ErrState, "cannot delete orchestration %q: it has notices to deliver; a manager with a notifier must drive it first", s.id)
+		return errorf(ErrState, "cannot delete orchestration %q: it has notices to deliver; a manager with a notifier must drive it first, and those that it rejects can be dropped", s.id)
 	}
 	return nil
 }

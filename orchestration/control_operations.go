@@ -1,8 +1,10 @@
 package orchestration
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"maps"
 	"slices"
 
 	"github.com/drydock/drydock/internal/record"
@@ -40,26 +42,62 @@ type target struct {
 func (t *target) exists() bool { return t.committed.version != 0 }
 
 // controlOperations applies a control to the latest operations of some
-// runtimes. If they take more than one commit, all are checked first, so that
-// a refused control changes nothing.
+// runtimes. All are checked first, so that a refused control changes nothing.
+// Once it has begun to commit, it goes on past an operation that it must refuse.
 func (m *Manager) controlOperations(ctx context.Context, request *controlRequest, runtimes []string, oc operationControl) error {
 	runtimes = slices.Compact(slices.Sorted(slices.Values(runtimes)))
-	if len(runtimes) > 1 {
-		err := inChunks(runtimes, func(chunk []string) error {
-			s, err := m.readForControl(ctx, request, false)
-			if err != nil {
-				return err
-			}
-			trial := &change{summary: s, now: m.now()}
-			return trial.editOperations(ctx, m.store, chunk, oc)
+	if len(runtimes) == 1 {
+		return m.control(ctx, request, func(c *change) error {
+			refused, err := c.editOperations(ctx, m.store, runtimes, oc)
+			return cmp.Or(err, refused.err())
 		})
+	}
+	err := inChunks(runtimes, func(chunk []string) error {
+		s, err := m.readForControl(ctx, request, false)
 		if err != nil {
 			return err
 		}
-	}
-	return inChunks(runtimes, func(chunk []string) error {
-		return m.control(ctx, request, func(c *change) error { return c.editOperations(ctx, m.store, chunk, oc) })
+		trial := &change{summary: s, now: m.now()}
+		refused, err := trial.editOperations(ctx, m.store, chunk, oc)
+		return cmp.Or(err, refused.err())
 	})
+	if err != nil {
+		return err
+	}
+
+	notDone := refusals{}
+	handled := 0
+	err = inChunks(runtimes, func(chunk []string) error {
+		var refused refusals
+		err := m.control(ctx, request, func(c *change) (err error) {
+			refused, err = c.editOperations(ctx, m.store, chunk, oc)
+			if err == nil && !request.begun {
+				return refused.err()
+			}
+			return err
+		})
+		if err == nil {
+			maps.Copy(notDone, refused)
+			handled += len(chunk)
+		}
+		return err
+	})
+	if !request.begun || err == nil && len(notDone) == 0 {
+		return err
+	}
+	return newPartialError(notDone, runtimes[handled:], err)
+}
+
+// refusals says, by runtime, why a control cannot be applied to its operation.
+type refusals map[string]error
+
+// err joins the first few, and is nil if there are none.
+func (r refusals) err() error {
+	var first []error
+	for _, runtime := range sortedKeys(r)[:min(len(r), maxRefusals)] {
+		first = append(first, r[runtime])
+	}
+	return errors.Join(first...)
 }
 
 // inChunks hands over the runtimes a chunk at a time, and halves a chunk that is too large.
@@ -78,21 +116,19 @@ func inChunks(runtimes []string, do func(chunk []string) error) error {
 	return nil
 }
 
-func (c *change) editOperations(ctx context.Context, store storage.Store, runtimes []string, oc operationControl) error {
+// editOperations adds to the change all that the control does not refuse.
+func (c *change) editOperations(ctx context.Context, store storage.Store, runtimes []string, oc operationControl) (refusals, error) {
 	targets, err := c.readTargets(ctx, store, runtimes)
 	if err != nil {
-		return err
+		return nil, err
 	}
-	var refusals []error
+	refused := refusals{}
 	for i := range targets {
 		if err := oc.edit(c, &targets[i]); err != nil {
-			refusals = append(refusals, err)
-		}
-		if len(refusals) == maxRefusals {
-			break
+			refused[runtimes[i]] = err
 		}
 		if c.writes.Size() > controlChunkBytes && len(runtimes) > 1 {
-			return errChunkTooLarge
+			return nil, errChunkTooLarge
 		}
 	}
 	if len(c.runtimes) == 1 {
@@ -100,7 +136,7 @@ func (c *change) editOperations(ctx context.Context, store storage.Store, runtim
 	} else if len(c.runtimes) > 1 {
 		c.what = oc.did(plural(len(c.runtimes), "runtime"))
 	}
-	return errors.Join(refusals...)
+	return refused, nil
 }
 
 func (c *change) readTargets(ctx context.Context, store storage.Store, runtimes []string) ([]target, error) {
@@ -127,9 +163,7 @@ func (c *change) readTargets(ctx context.Context, store storage.Store, runtimes 
 			return nil, err
 		}
 		t.committed = committedOperation{share: t.share(), version: stored.Version}
-		if t.lock, err = claim.LockOf(found, runtime); err != nil {
-			return nil, err
-		}
+		t.lock = claim.LockOf(found, runtime)
 	}
 	return targets, nil
 }

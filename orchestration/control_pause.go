@@ -3,6 +3,7 @@ package orchestration
 import (
 	"cmp"
 	"context"
+	"errors"
 	"time"
 
 	"github.com/drydock/drydock/internal/record"
@@ -131,11 +132,15 @@ func (m *Manager) Cancel(ctx context.Context, id string, options ...Option) erro
 // completeCancel needs no owner. It is a commit of its own because only after
 // the first can the count of operations in progress no longer rise.
 func (m *Manager) completeCancel(ctx context.Context, request *controlRequest) error {
-	return m.control(ctx, request, func(c *change) error {
+	err := m.control(ctx, request, func(c *change) error {
 		if c.summary.header.State != Canceling || c.summary.tally().InProgress > 0 {
 			return nil
 		}
 		c.headerEdited = true
 		return c.summary.header.become(Canceled, nil, c.now)
 	})
+	if errors.Is(err, ErrNotFound) {
+		return nil // Somebody else has completed it, and deleted it too.
+	}
+	return err
 }

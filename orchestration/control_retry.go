@@ -2,6 +2,7 @@ package orchestration
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"time"
@@ -32,9 +33,11 @@ type RetryResult struct {
 }
 
 // Retry gives failed operations a new attempt with the same parameters, during
-// the run or after it has failed. The old operations stay as history.
+// the run or after it has failed. The old operations stay as history. Beside a
+// [*PartialError], the result has what was done.
 func (m *Manager) Retry(ctx context.Context, id string, request RetryRequest, options ...Option) (RetryResult, error) {
-	s, err := readSummary(ctx, m.store, id)
+	control := &controlRequest{id: id, options: options}
+	s, err := control.identity.read(ctx, m.store, id)
 	if err != nil {
 		return RetryResult{}, err
 	}
@@ -65,11 +68,15 @@ func (m *Manager) Retry(ctx context.Context, id string, request RetryRequest, op
 	if len(runtimes) == 0 {
 		return result, record.Confirm(ctx, m.store)
 	}
-	err = m.controlOperations(ctx, &controlRequest{id: id, options: options}, runtimes, operationControl{
+	err = m.controlOperations(ctx, control, runtimes, operationControl{
 		did:  func(runtimes string) string { return "retried " + runtimes },
 		edit: r.edit,
 	})
-	if err != nil {
+	if partial, ok := errors.AsType[*PartialError](err); ok {
+		for _, runtime := range slices.Concat(sortedKeys(partial.Refused), partial.Unfinished) {
+			delete(r.outcomes, runtime)
+		}
+	} else if err != nil {
 		return RetryResult{}, err
 	}
 	for _, runtime := range runtimes {
@@ -79,7 +86,7 @@ func (m *Manager) Retry(ctx context.Context, id string, request RetryRequest, op
 		result.Invalid = append(result.Invalid, o.Invalid...)
 	}
 	m.offer(s)
-	return result, nil
+	return result, err
 }
 
 func cannotRetry(s *summary) error {

@@ -1,6 +1,7 @@
 package orchestration
 
 import (
+	"cmp"
 	"context"
 	"time"
 
@@ -58,8 +59,9 @@ func (m *Manager) Reschedule(ctx context.Context, id string, runtimes []string, 
 			}
 			t.NotBefore = when.NotBefore.UTC()
 			t.Immediate = when.Immediate
+			t.Inherited = false
 			if deferred {
-				t.NextCall = time.Time{}
+				t.delay(time.Time{}, time.Time{})
 			}
 			c.save(t)
 			return nil
@@ -88,10 +90,42 @@ func (m *Manager) Abandon(ctx context.Context, id string, runtimes []string, opt
 			return c.end(t, Failed, "abandoned "+onRequest(options)+"; its outcome is unknown")
 		},
 	})
-	if err != nil {
+	if err != nil && !request.begun {
 		return err
 	}
-	return m.completeCancel(ctx, request)
+	return cmp.Or(err, m.completeCancel(ctx, request))
+}
+
+// DropNotices gives up the runtimes' undelivered notices about operations that
+// have ended or were canceled. It is for a notice that the notifier always
+// rejects, which would keep the orchestration from being deleted.
+//
+// The notices of a pending operation stay, as it must not start unannounced. If
+// it has no others, that is an [ErrState]: skip it first.
+func (m *Manager) DropNotices(ctx context.Context, id string, runtimes []string, options ...Option) error {
+	return m.steer(ctx, &controlRequest{id: id, options: options}, runtimes, operationControl{
+		did: func(runtimes string) string { return "dropped the undelivered notices of " + runtimes },
+		edit: func(c *change, t *target) error {
+			if !t.exists() {
+				return unknownRuntime(id, t.runtime)
+			}
+			// An owner would cancel it later, and tell of that.
+			if c.summary.seen(t.State) != t.State {
+				if err := t.become(Canceled, canceledMessage, c.summary.header.Checkpoint.Round, c.now); err != nil {
+					return err
+				}
+			}
+			undelivered := t.Notices.Undelivered()
+			t.Notices = t.Notices.Dropped(t.liveAttempt())
+			switch {
+			case t.Notices.Undelivered() < undelivered || t.State != t.committed.state:
+				c.save(t)
+			case undelivered > 0:
+				return errorf(ErrState, "cannot drop the notices of runtime %q: its operation is pending, and must not start unannounced; skip it first", t.runtime)
+			}
+			return nil
+		},
+	})
 }
 
 func (m *Manager) steer(ctx context.Context, request *controlRequest, runtimes []string, oc operationControl) error {

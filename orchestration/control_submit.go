@@ -105,7 +105,8 @@ func (m *Manager) trySubmit(ctx context.Context, spec Spec, options []Option) (*
 			return nil, err
 		}
 	}
-	if err := m.checkSuperseded(ctx, spec); err != nil {
+	superseded, err := m.findSuperseded(ctx, spec)
+	if err != nil {
 		return nil, err
 	}
 	var kind kindRecord
@@ -117,7 +118,10 @@ func (m *Manager) trySubmit(ctx context.Context, spec Spec, options []Option) (*
 	kind.Serial++
 
 	now := m.now()
-	s.header = header{Spec: spec, UID: randomName(), Serial: kind.Serial, State: Pending, CreatedAt: now, UpdatedAt: now}
+	s.header = header{
+		Spec: spec, UID: randomName(), Serial: kind.Serial, SupersededUIDs: superseded,
+		State: Pending, CreatedAt: now, UpdatedAt: now,
+	}
 	var w record.Writes
 	s.progress.Events = journal.Append(&w, id, 0, []journal.Event{controlEvent("submitted", options, now)})
 	w.Put(headerTable.Key(id), 0, string(Pending), &s.header)
@@ -129,23 +133,32 @@ func (m *Manager) trySubmit(ctx context.Context, spec Spec, options []Option) (*
 	return s, w.Do(ctx, m.store)
 }
 
-// checkSuperseded refuses a misspelt ID, which would let the old rollout run on.
-func (m *Manager) checkSuperseded(ctx context.Context, spec Spec) error {
+// findSuperseded returns the UIDs of the orchestrations that a spec supersedes.
+// It refuses a misspelt ID, which would let the old rollout run on.
+func (m *Manager) findSuperseded(ctx context.Context, spec Spec) (map[string]string, error) {
 	keys := make([]string, len(spec.Supersedes))
 	for i, id := range spec.Supersedes {
 		keys[i] = headerTable.Key(id)
 	}
-	records, err := record.Fetch(ctx, m.store, keys...)
+	found, err := record.Fetch(ctx, m.store, keys...)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	var f faults
-	for i, key := range keys {
-		if _, ok := records[key]; !ok {
-			f.check(fmt.Sprintf("supersedes[%d]", i), fmt.Errorf("there is no orchestration %q", spec.Supersedes[i]))
+	uids := map[string]string{}
+	for i, id := range spec.Supersedes {
+		stored, ok := found[keys[i]]
+		if !ok {
+			f.check(fmt.Sprintf("supersedes[%d]", i), fmt.Errorf("there is no orchestration %q", id))
+			continue
 		}
+		var h header
+		if err := decode(stored, &h); err != nil {
+			return nil, err
+		}
+		uids[id] = h.UID
 	}
-	return f.err()
+	return uids, f.err()
 }
 
 // normalize validates a spec, and returns a copy of it as the store will give it back.

@@ -3,7 +3,6 @@ package orchestration
 import (
 	"context"
 	"errors"
-	"sync"
 	"time"
 )
 
@@ -23,6 +22,7 @@ type Pass struct {
 // nobody else drives. After an error, call it again: no answer is lost.
 func (m *Manager) Reconcile(ctx context.Context, id string) (Pass, error) {
 	o := m.parked.take(id)
+	m.dropDeleted(ctx)
 	if o == nil {
 		o = newOwner(m, id)
 	}
@@ -36,7 +36,7 @@ func (m *Manager) Reconcile(ctx context.Context, id string) (Pass, error) {
 		pass.After = o.untilNextPass(m.now())
 	}
 	if !permanent(err) && (o.loaded || o.commits.unsettled()) {
-		m.parked.put(o)
+		m.parked.put(o, overdueAfter*m.config.PollInterval)
 	}
 	if errors.Is(err, errUnfinished) || errors.Is(err, errOwned) || errors.Is(err, errDeposed) {
 		return pass, nil
@@ -48,10 +48,10 @@ func (m *Manager) Reconcile(ctx context.Context, id string) (Pass, error) {
 func (o *owner) untilNextPass(now time.Time) time.Duration {
 	limit := longestSleep * o.manager.config.PollInterval
 	ended := o.rollout.state().Ended()
-	if o.locks.waiting() || !ended && !o.policy.read || ended && o.rollout.committed.tally().Notices == 0 {
+	if o.locks.waiting() || !o.rollout.state().closed() && !o.policy.read || ended && o.rollout.committed.tally().Notices == 0 {
 		limit = o.manager.config.PollInterval
 	}
-	next := o.nextWake()
+	next := o.nextWake(now)
 	switch {
 	case o.calls.anyDue() || !next.IsZero() && !next.After(now):
 		return time.Millisecond
@@ -59,28 +59,4 @@ func (o *owner) untilNextPass(now time.Time) time.Duration {
 		return limit
 	}
 	return min(next.Sub(now), limit)
-}
-
-// parking keeps owners between calls of Reconcile, by their orchestrations' IDs.
-type parking struct {
-	mu     sync.Mutex
-	owners map[string]*owner
-}
-
-func (p *parking) put(o *owner) {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	if p.owners == nil {
-		p.owners = map[string]*owner{}
-	}
-	p.owners[o.id] = o
-}
-
-// take removes an owner and returns it, or nil if there is none.
-func (p *parking) take(id string) *owner {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	o := p.owners[id]
-	delete(p.owners, id)
-	return o
 }

@@ -34,6 +34,7 @@ func (m *Manager) run(ctx context.Context, spec Spec, options []Option, mode mod
 	written, stop := m.headerWritten.Listen(submitted.id)
 	defer stop()
 	o := newOwner(m, submitted.id)
+	o.only = &identity{uid: submitted.header.UID}
 	defer o.running.Wait()
 
 	known := submitted

@@ -25,6 +25,10 @@ var (
 	ErrUnreadable = record.ErrUnreadable
 )
 
+// ErrCanceled is the [context.Cause] for a resolver, factory or verifier whose
+// orchestration was canceled. An executor's context does not end for that.
+var ErrCanceled = errors.New("the orchestration was canceled")
+
 // Reasons for which an executor's context is canceled, as [context.Cause] gives them.
 var (
 	// ErrTimeout means that the operation has run past [Spec.Timeout].

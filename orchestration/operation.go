@@ -34,6 +34,10 @@ type Operation struct {
 
 	State   State  `json:"state"`
 	Message string `json:"message,omitempty"`
+	// NotBefore and Immediate are how it was rescheduled, as in [When]. An operation
+	// inherits NotBefore from one that it supersedes, and a deferral clears Immediate.
+	NotBefore time.Time `json:"notBefore,omitzero"`
+	Immediate bool      `json:"immediate,omitempty"`
 	// Window is the one in which it started. For a pending operation or a dry
 	// run, it is the next that it could use.
 	Window    window.Span `json:"window"`

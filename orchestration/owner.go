@@ -31,7 +31,9 @@ var (
 type owner struct {
 	manager *Manager
 	id      string
-	log     logr.Logger
+	// only, unless it is nil, keeps the owner from a later orchestration of the same ID.
+	only *identity
+	log  logr.Logger
 	// signal wakes the owner. running counts the goroutines that run users' code for it.
 	signal  wake.Signal
 	running sync.WaitGroup
@@ -107,13 +109,13 @@ func (o *owner) forget(s *summary) {
 func (o *owner) setUpParts(kind Kind) {
 	config := &o.manager.config
 	o.calls = newCalls(callsConfig{
-		executor: kind.Executor, now: o.manager.now, suspects: o.manager.suspects,
+		executor: kind.Executor, now: o.manager.now,
 		lease: config.Lease, grace: config.Grace, pollInterval: config.PollInterval,
-	}, o.signal)
+	}, o.manager.suspects, o.signal)
 	o.locks = locks{store: o.manager.store, watch: o.session.watch}
 	o.policy = policyState{fixed: config.PolicyFunc == nil}
 	o.targets = newTargets(config, kind)
-	o.superseding = newSuperseding(o.manager.giveWay)
+	o.superseding = newSuperseding(o.manager.store, o.manager.giveWay)
 	o.verification = newVerification(config)
 	o.notices = newNotices(config)
 }
@@ -137,6 +139,9 @@ func (o *owner) load(ctx context.Context) error {
 	for _, op := range r.operations {
 		if op.Calling {
 			resumeAfterCrash(r, op)
+		}
+		if r.reassign(op) {
+			r.changed(op)
 		}
 		r.touch(op)
 	}
@@ -169,8 +174,8 @@ func (o *owner) idle() bool {
 }
 
 // nextWake is when something is next due by the clock, or zero.
-func (o *owner) nextWake() time.Time {
-	next := soonest(o.session.planWake, o.calls.timers.next(), o.notices.missed.next())
+func (o *owner) nextWake(now time.Time) time.Time {
+	next := soonest(o.session.planWake, o.calls.timers.next(), o.notices.wake(now, o.manager.config.PollInterval))
 	for _, h := range o.hooks() {
 		next = soonest(next, h.Wake())
 	}

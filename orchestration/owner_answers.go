@@ -16,6 +16,10 @@ import (
 
 // collect takes in the calls that have returned.
 func (c *calls) collect(r *rollout, now time.Time) {
+	if c.latest.IsZero() || now.Before(c.latest) {
+		followClockBack(r, now)
+	}
+	c.latest = now
 	for _, run := range c.returns.take() {
 		if c.running[run.op] != run {
 			continue // It was abandoned.
@@ -43,12 +47,13 @@ func (c *calls) applyAnswer(r *rollout, run *call, now time.Time) {
 
 	switch {
 	case !run.made && run.first:
+		op.beganNothing = true
 		r.move(op, Pending, "not begun, as its start was committed too late", now)
 	case !run.made:
 		r.changed(op)
 	case interrupted:
 		op.Interrupted = true
-		callAgain(r, op, now, fmt.Sprintf("interrupted, and to be resumed: %v", run.cause))
+		callAgain(r, op, now, 0, fmt.Sprintf("interrupted, and to be resumed: %v", run.cause))
 	case timedOut && !run.last && stillUnderWay:
 		op.Polled = true // It gets a last call.
 		r.changed(op)
@@ -60,7 +65,7 @@ func (c *calls) applyAnswer(r *rollout, run *call, now time.Time) {
 		r.move(op, Failed, message, now)
 	case IsTemporary(err) && int(op.Errors) < r.spec().retries():
 		op.Errors++
-		callAgain(r, op, now.Add(hook.Backoff(int(op.Errors))), "to be called again after a temporary error: "+err.Error())
+		callAgain(r, op, now, hook.Backoff(int(op.Errors)), "to be called again after a temporary error: "+err.Error())
 	case err != nil:
 		r.move(op, Failed, err.Error(), now)
 	default:
@@ -75,14 +80,11 @@ func (c *calls) applyResult(r *rollout, op *operation, result Result, now time.T
 	case AnswerPoll:
 		op.Polled = true
 		op.Errors = 0
-		op.NextCall = next
+		op.delay(now, next)
 		op.Message = record.Clip(result.Message)
 		r.changed(op)
 	case AnswerDefer:
-		r.move(op, Pending, result.Message, now)
-		op.NextCall = next
-		op.Immediate = false // Whoever asked for "now" did not ask for some hours later.
-		r.changed(op)
+		applyDeferral(r, op, result.Message, now, next)
 	case AnswerSkip:
 		r.move(op, Skipped, result.Message, now)
 	case AnswerDone:
@@ -92,8 +94,43 @@ func (c *calls) applyResult(r *rollout, op *operation, result Result, now time.T
 	}
 }
 
-func callAgain(r *rollout, op *operation, at time.Time, message string) {
-	op.NextCall = at
+func applyDeferral(r *rollout, op *operation, message string, now, until time.Time) {
+	// After a call that polled or never answered, the work may have begun whatever this one says.
+	op.beganNothing = !op.Polled && !op.Interrupted
+	if op.Immediate {
+		// Whoever asked for "now" did not ask for some hours later.
+		const dropped = "it is no longer immediate, and waits for its window"
+		if message == "" {
+			message = dropped
+		} else {
+			message = dropped + ": " + message
+		}
+		op.Immediate = false
+	}
+	r.move(op, Pending, message, now)
+	op.Deferrals++
+	op.delay(now, until)
+	r.changed(op)
+}
+
+// followClockBack shortens the delays that were set while the clock was ahead of
+// now, so that each is as long as was asked for. It leaves soaks, notice periods and
+// timeouts alone: were it now that the clock is wrong, they would end too soon.
+func followClockBack(r *rollout, now time.Time) {
+	if r.working.lastStart.After(now) {
+		r.working.lastStart = now
+		r.waves = nil
+	}
+	for _, op := range r.operations {
+		if op.DelayedAt.After(now) {
+			op.delay(now, now.Add(op.NextCall.Sub(op.DelayedAt)))
+			r.changed(op)
+		}
+	}
+}
+
+func callAgain(r *rollout, op *operation, now time.Time, after time.Duration, message string) {
+	op.delay(now, now.Add(after))
 	op.Message = record.Clip(message)
 	op.notable = true
 	r.changed(op)

@@ -59,7 +59,11 @@ type save struct {
 }
 
 func newBatch(committed *summary, now time.Time) *batch {
-	return &batch{now: now, decided: time.Now(), progress: committed.progress}
+	b := &batch{now: now, decided: time.Now(), progress: committed.progress}
+	if b.progress.LastStart.After(now) {
+		b.progress.LastStart = now // The clock has gone back.
+	}
+	return b
 }
 
 func (b *batch) full() bool { return b.writes.Size() >= batchBytes }
@@ -166,6 +170,7 @@ func (o *owner) landSave(b *batch, s save) {
 	started := s.called != nil && was == Pending
 	if started {
 		r.waves.Started(op.Runtime.ID, b.now)
+		r.working.lastStart = b.now
 		observe(o.manager, func(o Observer) func(Operation) { return o.Started }, present)
 	}
 	if was == InProgress && op.State.Ended() {

@@ -15,12 +15,6 @@ import (
 )
 
 const (
-	// An operation that so many crashes interrupted may be their cause. It is a
-	// suspect, and is resumed alone.
-	suspectAfter = 2
-	// After so many it fails, so that one runtime cannot keep a process down.
-	poisonousAfter = suspectAfter + 3
-
 	// abandonedGrace is how long Run, Start and Reconcile wait for the call of an
 	// abandoned operation before they return. It may never do so.
 	abandonedGrace = 2 * time.Second
@@ -38,16 +32,15 @@ type calls struct {
 	due    queue
 	timers timers
 
-	// alone says that the owner holds config.suspects, for the one call that is running.
-	alone    bool
+	suspects suspects
 	launched int // since the last step began
+	// latest is the time of the last step, or zero before the first.
+	latest time.Time
 }
 
 type callsConfig struct {
-	executor Executor
-	now      func() time.Time
-	// suspects is the manager's, so that one suspect runs at a time in the whole process.
-	suspects                   *semaphore.Weighted
+	executor                   Executor
+	now                        func() time.Time
 	lease, grace, pollInterval time.Duration
 }
 
@@ -68,8 +61,8 @@ type call struct {
 	ended  time.Time
 }
 
-func newCalls(config callsConfig, signal wake.Signal) calls {
-	return calls{config: config, running: map[*operation]*call{}, returns: newReturns(signal)}
+func newCalls(config callsConfig, suspectsTurn *semaphore.Weighted, signal wake.Signal) calls {
+	return calls{config: config, suspects: suspects{turn: suspectsTurn}, running: map[*operation]*call{}, returns: newReturns(signal)}
 }
 
 // idle reports whether every call has been answered, and its answer taken in.
@@ -79,10 +72,10 @@ func (c *calls) anyDue() bool { return c.due.len() > 0 }
 
 // deadline is when an operation in progress times out, or zero.
 func (r *rollout) deadline(op *operation) time.Time {
-	if r.spec().Timeout == 0 {
+	if r.spec().Timeout == 0 || !op.HeldSince.IsZero() {
 		return time.Time{}
 	}
-	return op.StartedAt.Add(r.spec().Timeout)
+	return op.StartedAt.Add(r.spec().Timeout).Add(op.Held)
 }
 
 func (r *rollout) timedOut(op *operation, now time.Time) bool {
@@ -100,19 +93,6 @@ func (r *rollout) cutoff(op *operation) time.Time {
 		return time.Time{}
 	}
 	return op.Window.End.Add(r.spec().overrun())
-}
-
-// resumeAfterCrash takes up an operation whose call died with its owner.
-func resumeAfterCrash(r *rollout, op *operation) {
-	op.Calling = false
-	op.Interrupted = true
-	op.Crashes++
-	op.Message = "interrupted by a crash, and to be resumed"
-	if op.Crashes >= suspectAfter {
-		op.Message = fmt.Sprintf("interrupted by %d crashes, and to be resumed alone", op.Crashes)
-	}
-	op.notable = true
-	r.changed(op)
 }
 
 // track sets the timer of an operation that has changed.
@@ -140,8 +120,8 @@ func (c *calls) fireTimers(now time.Time) {
 	}
 }
 
-// failHopeless fails the due operations that must not be called again.
-func (c *calls) failHopeless(r *rollout, now time.Time) {
+// reviewDue fails the due operations that must not be called again, and marks those that have to wait.
+func (c *calls) reviewDue(r *rollout, now time.Time) {
 	c.fireTimers(now)
 	for op := range c.due.all() {
 		why := r.whyHopeless(op, now)
@@ -157,6 +137,7 @@ func (c *calls) failHopeless(r *rollout, now time.Time) {
 			c.track(r, op)
 		}
 	}
+	c.holdBehindSuspects(r, now)
 }
 
 func (r *rollout) whyHopeless(op *operation, now time.Time) string {
@@ -175,18 +156,14 @@ func (r *rollout) whyHopeless(op *operation, now time.Time) string {
 // propose adds the due calls to the batch, and reports whether operations may
 // start beside them. They may not while a suspect runs or waits to.
 func (c *calls) propose(r *rollout, b *batch, at moment) (othersMayStart bool) {
-	if c.idle() {
-		c.releaseSuspects()
-	}
-	if c.alone {
+	if c.suspects.running {
 		return false
 	}
 	due := c.due.first(batchCalls)
 	if suspect := c.firstSuspect(); suspect != nil {
-		if !c.idle() || !c.config.suspects.TryAcquire(1) {
+		if !c.idle() || r.working.unsaved.has(suspect) || !c.suspects.begin() {
 			return false
 		}
-		c.alone = true
 		due = []*operation{suspect}
 	}
 	for _, op := range due {
@@ -197,26 +174,13 @@ func (c *calls) propose(r *rollout, b *batch, at moment) (othersMayStart bool) {
 		}
 		calling := op.operationRecord
 		calling.Calling = true
+		if !calling.HeldSince.IsZero() {
+			calling.Held += max(at.now.Sub(calling.HeldSince), 0)
+			calling.HeldSince = time.Time{}
+		}
 		b.save(r.id(), save{op: op, called: &calling})
 	}
-	return !c.alone
-}
-
-func (c *calls) firstSuspect() *operation {
-	for op := range c.due.all() {
-		if op.Crashes >= suspectAfter {
-			return op
-		}
-	}
-	return nil
-}
-
-// releaseSuspects lets other orchestrations resume their suspects.
-func (c *calls) releaseSuspects() {
-	if c.alone {
-		c.alone = false
-		c.config.suspects.Release(1)
-	}
+	return !c.suspects.running
 }
 
 // launch says how a call came about.

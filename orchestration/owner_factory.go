@@ -3,9 +3,11 @@ package orchestration
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"maps"
 	"time"
 
+	"github.com/drydock/drydock/internal/document"
 	"github.com/drydock/drydock/internal/record"
 	"github.com/drydock/drydock/orchestration/internal/hook"
 )
@@ -29,10 +31,11 @@ type decision struct {
 type factory struct {
 	operations OperationFactory
 	dryRunner  DryRunner
+	timeout    time.Duration // for one runtime, or zero
 }
 
 // work returns the hook's work of giving each newcomer its decision, or nil if there is nothing to ask.
-func (f factory) work(r *rollout, newcomers []newcomer) func(context.Context) error {
+func (f factory) work(r *rollout, newcomers []newcomer) func(context.Context, func()) error {
 	if !r.spec().DryRun {
 		f.dryRunner = nil
 	}
@@ -40,21 +43,27 @@ func (f factory) work(r *rollout, newcomers []newcomer) func(context.Context) er
 		return nil
 	}
 	o, snapshot := r.committed.orchestration(), *r.committed
-	return func(ctx context.Context) error {
+	return func(ctx context.Context, progress func()) error {
 		for i := range newcomers {
 			newcomers[i].decision = f.decide(ctx, o, &snapshot, newcomers[i].Runtime)
 			if err := ctx.Err(); err != nil {
 				return err
 			}
+			progress()
 		}
 		return nil
 	}
 }
 
 func (f factory) decide(ctx context.Context, o Orchestration, s *summary, runtime Runtime) *decision {
+	ctx, cancel := hook.WithTimeout(ctx, f.timeout)
+	defer cancel()
 	d := new(decision)
 	if f.operations != nil {
 		d.work, d.err = f.newWork(ctx, o, runtime)
+		if d.err != nil && ctx.Err() != nil {
+			d.err = Temporary(fmt.Errorf("it took longer than %s: %w", document.FormatDuration(f.timeout), d.err))
+		}
 	}
 	if f.dryRunner != nil && d.err == nil && d.work.Skip == "" {
 		op := s.operation(&operationRecord{Runtime: runtime, Attempt: 1, State: Pending, Parameters: d.work.Parameters})

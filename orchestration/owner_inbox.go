@@ -162,6 +162,7 @@ func (o *owner) reloadOperations(ctx context.Context, runtimes []string) error {
 			return err
 		}
 		o.calls.abandon(op)
+		o.notices.forgetRejection(op)
 		op.operationRecord = written
 		op.schedule = nil
 		r.saved(op, committedOperation{share: written.share(), version: stored.Version})

@@ -27,6 +27,8 @@ type locks struct {
 	held map[*operation]claim.Lock
 	// holders are the orchestrations that operations wait for, by ID.
 	holders map[string]*holder
+	// unreadable wait for their locks' records to change.
+	unreadable queue
 	// stale are the pending operations whose locks have to be read.
 	stale queue
 
@@ -36,25 +38,6 @@ type locks struct {
 	heldStale, holdersStale bool
 	// fruitless counts the rounds in a row in which every proposed start was locked.
 	fruitless int
-}
-
-// holder is another orchestration, whose locks some operations wait for.
-type holder struct {
-	waiting queue
-	// A lock of the holder's can have changed hands only if one of these has changed.
-	events  int64
-	started time.Time
-	inbox   storage.Version
-}
-
-// waiting reports whether some operation waits for another orchestration.
-func (l *locks) waiting() bool {
-	for _, h := range l.holders {
-		if h.waiting.len() > 0 {
-			return true
-		}
-	}
-	return l.stale.len() > 0
 }
 
 // readHeld reads the locks of the operations that the store has in progress.
@@ -79,10 +62,15 @@ func (l *locks) readHeld(ctx context.Context, r *rollout) error {
 }
 
 // release adds the write that frees an operation's lock, if it has one.
-func (l *locks) release(w *record.Writes, op *operation) {
-	if lock, ok := l.held[op]; ok {
-		lock.Release(w)
+func (l *locks) release(w *record.Writes, r *rollout, op *operation) {
+	lock, ok := l.held[op]
+	if !ok {
+		return
 	}
+	if op.beganNothing {
+		lock = lock.Unstarted(r.committed.header.claimant())
+	}
+	lock.Release(w)
 }
 
 // saved follows a commit of an operation, which took the given lock unless that is nil.
@@ -132,8 +120,8 @@ func (l *locks) admit(ctx context.Context, r *rollout, starts []strategy.Start, 
 			r.move(a.op, Failed, fmt.Sprintf("the retry was refused: the later orchestration %q has since started on this runtime", verdict.By), now)
 		case claim.Superseded:
 			r.move(a.op, Skipped, supersededMessage(verdict.By), now)
-		case claim.Locked:
-			l.setHolder(r, a.op, verdict.By)
+		case claim.Locked, claim.Unreadable:
+			l.follow(r, a.op, facts[i].Lock)
 			locked++
 		case claim.Admitted:
 			a.lock = facts[i].Lock
@@ -183,146 +171,8 @@ func (l *locks) readAheadIfFruitless(r *rollout, fruitless bool) {
 	}
 	l.fruitless = 0
 	for _, op := range r.operations {
-		if op.State == Pending && op.lockedBy == "" {
+		if op.State == Pending && op.keptOut == nil {
 			l.stale.push(op)
-		}
-	}
-}
-
-// setHolder makes an operation wait for the orchestration with the ID, or frees it if that is empty.
-func (l *locks) setHolder(r *rollout, op *operation, id string) {
-	l.stopWaiting(op)
-	if id != "" {
-		if l.holders[id] == nil {
-			if l.holders == nil {
-				l.holders = map[string]*holder{}
-			}
-			// The holder may move before it is first seen, so that counts as a move.
-			l.holders[id] = &holder{events: -1}
-			l.watchHolder(id)
-		}
-		l.holders[id].waiting.push(op)
-	}
-	if op.lockedBy != id {
-		op.lockedBy = id
-		r.touch(op)
-	}
-}
-
-func (l *locks) stopWaiting(op *operation) {
-	l.stale.remove(op)
-	if h := l.holders[op.lockedBy]; h != nil {
-		h.waiting.remove(op)
-	}
-}
-
-// track lets go of an operation that is no longer pending.
-func (l *locks) track(op *operation) {
-	if op.State != Pending {
-		l.stopWaiting(op)
-		op.lockedBy = ""
-	}
-}
-
-func holderKeys(id string) []string { return []string{progressTable.Key(id), inboxTable.Key(id)} }
-
-func (l *locks) watchHolder(id string) {
-	for _, key := range holderKeys(id) {
-		l.watch.Watch(key, watch.Unknown)
-	}
-}
-
-// watchWith gives the part the subscription of a new session.
-func (l *locks) watchWith(subscription *watch.Subscription) {
-	l.watch = subscription
-	l.holdersStale = len(l.holders) > 0
-	for id := range l.holders {
-		l.watchHolder(id)
-	}
-}
-
-// pollHolders looks at the holders at the beginning of a session, as a pass ends before the next poll.
-func (l *locks) pollHolders(ctx context.Context) error {
-	if !l.holdersStale {
-		return nil
-	}
-	var keys []string
-	for id := range l.holders {
-		keys = append(keys, holderKeys(id)...)
-	}
-	err := l.watch.Poll(ctx, keys)
-	l.holdersStale = err != nil
-	return err
-}
-
-// observe has the locks of each holder that has moved read again.
-func (l *locks) observe(changes record.Found) {
-	if len(changes) == 0 {
-		return
-	}
-	for _, id := range sortedKeys(l.holders) {
-		if h := l.holders[id]; h.moved(id, changes) {
-			for op := range h.waiting.all() {
-				l.stale.push(op)
-			}
-		}
-	}
-}
-
-// moved takes in a holder's changed records. Its progress also changes whenever
-// one of its operations is polled, but only a start or an end is an event.
-func (h *holder) moved(id string, changes record.Found) (moved bool) {
-	if stored, changed := changes[progressTable.Key(id)]; changed {
-		var p progress
-		moved = decode(stored, &p) != nil || p.Events != h.events || !p.LastStart.Equal(h.started)
-		h.events = p.Events
-		h.started = p.LastStart
-	}
-	if stored, changed := changes[inboxTable.Key(id)]; changed {
-		moved = moved || stored.Version != h.inbox
-		h.inbox = stored.Version
-	}
-	return moved
-}
-
-// readAgain reads a page of the stale locks, and reports whether there are more.
-// Between two pages the owner goes on with its other work.
-func (l *locks) readAgain(ctx context.Context, r *rollout) (more bool, err error) {
-	if l.heldStale {
-		if err := l.readHeld(ctx, r); err != nil {
-			return false, err
-		}
-		l.heldStale = false
-	}
-	page := l.stale.first(record.PageSize)
-	found, err := claim.ReadLocks(ctx, l.store, runtimeIDs(page))
-	if err != nil {
-		return false, err
-	}
-	for i, op := range page {
-		l.setHolder(r, op, r.lockedBy(op, found[i]))
-	}
-	l.dropIdleHolders()
-	return l.stale.len() > 0, nil
-}
-
-// lockedBy is the ID of the other orchestration that a pending operation has to wait for, or empty.
-func (r *rollout) lockedBy(op *operation, lock claim.Lock) string {
-	verdict := claim.Admit(r.request(op), claim.Facts{Lock: lock})
-	if verdict.Ruling != claim.Locked {
-		return ""
-	}
-	return verdict.By
-}
-
-func (l *locks) dropIdleHolders() {
-	for id, h := range l.holders {
-		if h.waiting.len() > 0 {
-			continue
-		}
-		delete(l.holders, id)
-		for _, key := range holderKeys(id) {
-			l.watch.Unwatch(key)
 		}
 	}
 }

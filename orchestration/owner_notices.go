@@ -84,6 +84,19 @@ func (n *notices) saved(op *operation) {
 	}
 }
 
+// forgetRejection follows a control's change of an operation, whose first notice may now be another.
+func (n *notices) forgetRejection(op *operation) { n.rejected.remove(op) }
+
+// wake is when the next announced window will have been missed, or zero. That
+// may be a nanosecond away, on a clock that stands still, so it can wait for a poll.
+func (n *notices) wake(now time.Time, pollInterval time.Duration) time.Time {
+	missed := n.missed.next()
+	if missed.After(now) && missed.Sub(now) < time.Millisecond {
+		return now.Add(pollInterval)
+	}
+	return missed
+}
+
 // announce issues the notices that are due, and reports whether any was. None
 // is while nothing can start.
 func (n *notices) announce(r *rollout, at moment, plan strategy.Plan) bool {
@@ -179,14 +192,14 @@ func (n *notices) deliver(r *rollout, at moment) {
 	}
 	n.sending = s
 	notifier := n.notifier
-	n.delivery.Start(at.hostUnderLease(), notifierTimeout, func(ctx context.Context) error {
+	n.delivery.Start(at.hostUnderLease(), hook.Work{Callee: "the notifier", Timeout: notifierTimeout, Do: func(ctx context.Context, _ func()) error {
 		err := notifier.Notify(ctx, batch)
 		if rejected, ok := errors.AsType[*RejectedError](err); ok && rejected.isAbout(s.ids) {
 			s.rejected = *rejected
 			return nil
 		}
 		return err
-	})
+	}})
 }
 
 // isAbout reports whether the error names some of these notices and no others.
@@ -233,11 +246,7 @@ func (n *notices) collect(r *rollout, now time.Time) {
 }
 
 func (n *notices) reject(op *operation, reason string) {
-	live := op.Attempt
-	if op.State.Ended() {
-		live = 0
-	}
-	op.Notices = op.Notices.Rejected(record.Clip(reason), live)
+	op.Notices = op.Notices.Rejected(record.Clip(reason), op.liveAttempt())
 	if op.Notices.Undelivered() > 0 {
 		n.rejected.push(op)
 	}

@@ -37,7 +37,7 @@ func (o *owner) gate(now time.Time) gate {
 		return gate{code: strategy.WaitNoWindow, why: cmp.Or(o.policy.problem, "the policy has not been read yet")}
 	case r.spec().notifies() && o.notices.notifier == nil:
 		return gate{code: strategy.WaitNotice, why: "the spec wants notices and its present manager has no notifier", needsPerson: true}
-	case !o.targets.resolved || !sealed && !now.Before(r.spec().Start):
+	case o.targets.unknown() || !sealed && !now.Before(r.spec().Start):
 		return gate{code: strategy.WaitUnlisted, why: cmp.Or(o.targets.hook.Problem(), "the targets are being resolved")}
 	case sealed && o.superseding.pending(r):
 		return gate{code: strategy.WaitLocked, why: cmp.Or(o.superseding.hook.Problem(), "the orchestrations that it supersedes have yet to give way")}
@@ -48,13 +48,13 @@ func (o *owner) gate(now time.Time) gate {
 // outlook is what readers are to be told, given whether something is about to start.
 func (o *owner) outlook(plan strategy.Plan, starting bool, now time.Time) outlook {
 	r := o.rollout
-	told := outlook{ProblemOf: hookProblems{
+	told := outlook{ResumingSuspects: o.calls.resumingSuspects(), ProblemOf: hookProblems{
 		Resolver: o.targets.hook.Problem(),
 		Notifier: o.notices.delivery.Problem(),
 		Verifier: o.verification.problem(r, plan),
 	}}
 	for _, problem := range []string{
-		o.policy.problem, told.ProblemOf.Resolver, o.superseding.hook.Problem(),
+		o.policy.problem, told.ProblemOf.Resolver, o.superseding.hook.Problem(), o.locks.problem(),
 		told.ProblemOf.Verifier, told.ProblemOf.Notifier, o.notices.redelivery.LastProblem(),
 	} {
 		if problem != "" {
@@ -74,7 +74,7 @@ func (o *owner) outlook(plan strategy.Plan, starting bool, now time.Time) outloo
 	told.Approval = r.waves.Progress(now).Approval
 	if !starting && told.Waiting.Code == "" {
 		if wait, ok := r.waves.Waiting(now); ok {
-			told.Waiting = r.reword(wait, told.ProblemOf)
+			told.Waiting = r.reword(wait, told)
 		}
 	}
 	return told

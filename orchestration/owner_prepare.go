@@ -56,7 +56,7 @@ func (o *owner) saveOperations(b *batch) bool {
 			putHistory(&b.writes, o.id, earlier)
 		}
 		if op.State != InProgress {
-			o.locks.release(&b.writes, op)
+			o.locks.release(&b.writes, r, op)
 		}
 		// New operations that are pending share one event.
 		before := op.committed.state

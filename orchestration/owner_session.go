@@ -104,7 +104,7 @@ func (o *owner) endSession(ctx context.Context, reason error) (removed bool, err
 	s.endContexts()
 	s.watch.Close()
 	s.policy.Close()
-	o.calls.releaseSuspects()
+	o.calls.suspects.end()
 
 	defer o.awaitTurn(ctx)()
 	if errors.Is(reason, ErrUnreadable) {
@@ -246,10 +246,11 @@ func (s *summary) finished() bool {
 // sooner for a control, a new policy, a freed lock or a jump of the clock.
 func (o *owner) setAlarm() time.Duration {
 	s := &o.session
-	now, next := o.manager.now(), o.nextWake()
+	now := o.manager.now()
+	next := o.nextWake(now)
 	s.watch.SetAlarm(now, next)
 	delay := o.manager.config.PollInterval
-	if o.rollout.committed.tally().InProgress == 0 {
+	if o.rollout.committed.tally().InProgress == 0 && o.quiet() {
 		delay *= longestSleep
 	}
 	switch {

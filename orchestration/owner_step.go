@@ -70,7 +70,7 @@ func (o *owner) runParts(ctx context.Context, at moment) (strategy.Plan, error) 
 	o.notices.collect(r, at.now)
 	o.verification.collect(r, at.now)
 	s.awaitsPolicy = false
-	if !r.state().Ended() {
+	if !r.state().closed() {
 		o.policy.update(r, s.policy.Latest(ctx, at.now), at.now)
 		if !o.policy.latest.Answered {
 			o.awaitPolicy()
@@ -78,15 +78,16 @@ func (o *owner) runParts(ctx context.Context, at moment) (strategy.Plan, error) 
 	}
 	o.targets.step(r, at, o.policy.read)
 	o.track(at.now)
-	o.calls.failHopeless(r, at.now)
+	o.calls.reviewDue(r, at.now)
 	o.track(at.now)
 	o.superseding.step(r, at)
+	o.track(at.now)
 
 	plan, err := r.plan(at.now)
 	if err != nil {
 		return plan, err
 	}
-	if o.policy.usable() && o.notices.announce(r, at, plan) {
+	if o.policy.usable() && !o.superseding.pending(r) && o.notices.announce(r, at, plan) {
 		o.track(at.now)
 		if plan, err = r.plan(at.now); err != nil {
 			return plan, err
@@ -156,7 +157,7 @@ func (o *owner) moment() moment {
 		host: hook.Host{Context: s.hooks, Running: &o.running, Returned: o.signal},
 	}
 	if s.mode == onePass {
-		at.horizon = s.began
+		at.horizon = soonest(s.began, now)
 	}
 	return at
 }

@@ -4,43 +4,60 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"time"
 
 	"github.com/drydock/drydock/orchestration/internal/hook"
+	"github.com/drydock/drydock/storage"
 )
 
 // superseding is the owner's part that takes this orchestration's runtimes from
-// those that it supersedes. It changes nothing of its own rollout.
+// those that it supersedes. Of its own operations it changes only NotBefore, as
+// a tenant who has postponed the old work has postponed the new.
 type superseding struct {
+	store   storage.Store
 	giveWay giveWayFunc
-	hook    hook.Hook
 
-	// done is set once the others have given way. That covers the runtimes that had
-	// joined by the count doneJoins, as the running call will those by askedJoins.
-	done                  bool
-	doneJoins, askedJoins int
+	hook hook.Hook
+	// asked is the handover that the hook is working on, and done the last that it has finished. Either may be nil.
+	asked, done *handover
 }
 
 // giveWayFunc has the orchestration with the ID give runtimes up to its successor.
-type giveWayFunc func(ctx context.Context, id, successor string, runtimes []string) error
+type giveWayFunc func(ctx context.Context, id string, successor *header, runtimes []string) error
 
-func newSuperseding(giveWay giveWayFunc) superseding {
-	return superseding{giveWay: giveWay, hook: hook.Hook{Subject: "cannot supersede"}}
+// A handover is one round with the superseded orchestrations.
+type handover struct {
+	// joins is how many runtimes had joined when it began. It covers those.
+	joins int
+	// final has the others give way. Before the start time, it only reads their postponements.
+	final         bool
+	postponements map[string]time.Time // by runtime
 }
 
-// pending holds until the superseded orchestrations have been told of all of this one's runtimes.
+func newSuperseding(store storage.Store, giveWay giveWayFunc) superseding {
+	return superseding{store: store, giveWay: giveWay, hook: hook.Hook{Subject: "cannot supersede"}}
+}
+
+// pending reports whether a handover is due. Until it is done, nothing starts and nothing is announced.
 func (s *superseding) pending(r *rollout) bool {
-	supersedes := len(r.spec().Supersedes) > 0 && !r.spec().DryRun
-	return supersedes && (!s.done || s.doneJoins != r.working.joins)
+	if len(r.spec().Supersedes) == 0 || r.spec().DryRun {
+		return false
+	}
+	return s.done == nil || s.done.joins != r.working.joins || r.working.Sealed && !s.done.final
 }
 
-// step tells the others from the start time on, once all the operations are in the store.
+// step makes a handover that is due, once all the operations are in the store.
 func (s *superseding) step(r *rollout, at moment) {
 	if s.hook.Collect(at.now) == hook.Succeeded {
-		s.done = true
-		s.doneJoins = s.askedJoins
+		s.done = s.asked
+		inherit(r, s.done.postponements, at.now)
+		s.done.postponements = nil
 	}
-	ready := r.committed.progress.Sealed && !r.halted() && r.working.unsaved.len() == 0
-	if !s.pending(r) || !ready || !at.dueUnderLease(&s.hook) {
+	if r.state().stopped() {
+		s.hook.Interrupt(ErrCanceled)
+	}
+	saved := r.working.Created && r.working.milestones == r.committed.progress.milestones && r.working.unsaved.len() == 0
+	if !s.pending(r) || !saved || r.halted() || !at.dueUnderLease(&s.hook) {
 		return
 	}
 	var runtimes []string
@@ -49,14 +66,36 @@ func (s *superseding) step(r *rollout, at moment) {
 			runtimes = append(runtimes, op.Runtime.ID)
 		}
 	}
-	s.askedJoins = r.working.joins
-	giveWay, successor, superseded := s.giveWay, r.id(), r.spec().Supersedes
-	s.hook.Start(at.hostUnderLease(), 0, func(ctx context.Context) error {
-		for _, id := range superseded {
-			if err := giveWay(ctx, id, successor, runtimes); err != nil && !errors.Is(err, ErrNotFound) {
+	asked := &handover{joins: r.working.joins, final: r.working.Sealed, postponements: map[string]time.Time{}}
+	s.asked = asked
+	store, giveWay, successor := s.store, s.giveWay, r.committed.header
+	s.hook.Start(at.hostUnderLease(), hook.Work{Callee: "the store", Do: func(ctx context.Context, progress func()) error {
+		for _, id := range successor.Spec.Supersedes {
+			var err error
+			if asked.final {
+				err = giveWay(ctx, id, &successor, runtimes)
+			}
+			if err == nil && !successor.Spec.IgnoreWindows {
+				err = readPostponements(ctx, store, id, &successor, runtimes, asked.postponements)
+			}
+			if err != nil && !errors.Is(err, ErrNotFound) {
 				return fmt.Errorf("orchestration %q: %w", id, err)
 			}
+			progress()
 		}
 		return nil
-	})
+	}})
+}
+
+// inherit postpones pending operations, unless a person has rescheduled them in this orchestration.
+func inherit(r *rollout, postponements map[string]time.Time, now time.Time) {
+	for _, runtime := range sortedKeys(postponements) {
+		op, notBefore := r.byRuntime[runtime], postponements[runtime]
+		rescheduled := op.Immediate || !op.NotBefore.IsZero() && !op.Inherited
+		if op.State == Pending && !rescheduled && notBefore.After(now) && !notBefore.Equal(op.NotBefore) {
+			op.NotBefore = notBefore
+			op.Inherited = true
+			r.changed(op)
+		}
+	}
 }

@@ -33,6 +33,9 @@ func (o *owner) takeLease(ctx context.Context) (*lease.Lease, error) {
 		return nil, err
 	}
 	s, found, err := o.readForTakeover(ctx)
+	if err == nil && o.only != nil {
+		err = o.only.check(s)
+	}
 	if err != nil {
 		m.vacancies.Forget(o.id)
 		return nil, err

@@ -15,14 +15,17 @@ const resolverTimeout = 5 * time.Minute
 type targets struct {
 	resolver RuntimeResolver
 	interval time.Duration
-	factory  factory
+	// cancelAfter is the least time for which a runtime is missing before its operation is canceled.
+	cancelAfter time.Duration
+	factory     factory
 
 	hook hook.Hook
 	// current is the resolution that the hook is working on, or nil.
 	current *resolution
 
-	// resolved is set once the resolver has answered this owner. Nothing starts before.
-	resolved bool
+	// needed says that resolving can still change something. resolved is set once
+	// the resolver has given this owner a good answer.
+	needed, resolved bool
 	// undecided says that some operation waits for the next resolution.
 	undecided bool
 	// confirmations counts the calls of confirmSoon.
@@ -47,8 +50,8 @@ type resolution struct {
 func newTargets(config *Config, kind Kind) targets {
 	dryRunner, _ := kind.Executor.(DryRunner)
 	return targets{
-		resolver: config.Resolver, interval: config.ResolveInterval,
-		factory: factory{operations: config.Factory, dryRunner: dryRunner},
+		resolver: config.Resolver, interval: config.ResolveInterval, cancelAfter: config.CancelMissingAfter,
+		factory: factory{operations: config.Factory, dryRunner: dryRunner, timeout: config.FactoryTimeout},
 		hook:    hook.Hook{Subject: "the targets cannot be resolved"},
 	}
 }
@@ -65,15 +68,20 @@ func (t *targets) confirmSoon() {
 func (t *targets) step(r *rollout, at moment, hasPolicy bool) {
 	t.collect(r, at)
 	h := &r.committed.header
-	needed := !r.working.Sealed || r.working.Inserted < h.lastInsert() || r.working.Vanished || r.committed.tally().Pending > 0
-	if !needed {
-		t.resolved = true
+	t.needed = !r.working.Sealed || r.working.Inserted < h.lastInsert() || r.working.Vanished || r.committed.tally().Pending > 0
+	if !t.needed {
 		t.undecided = false
 	}
-	if needed && h.Driven && hasPolicy && !h.State.closed() && at.due(&t.hook) {
+	if h.State.stopped() {
+		t.hook.Interrupt(ErrCanceled)
+	}
+	if t.needed && h.Driven && hasPolicy && !h.State.closed() && at.due(&t.hook) {
 		t.resolve(r, at)
 	}
 }
+
+// unknown reports whether this owner has yet to learn how the runtimes stand. Nothing starts before.
+func (t *targets) unknown() bool { return t.needed && !t.resolved }
 
 func (t *targets) resolve(r *rollout, at moment) {
 	next := at.now.Add(t.interval)
@@ -88,10 +96,10 @@ func (t *targets) resolve(r *rollout, at moment) {
 		spec := *r.spec()
 		sources[0].inspect = func(runtimes []Runtime) { current.warnings = spec.warnings(runtimes) }
 	}
-	t.hook.Start(at.host, resolverTimeout, func(ctx context.Context) (err error) {
+	t.hook.Start(at.host, hook.Work{Callee: "the resolver", Timeout: resolverTimeout, Do: func(ctx context.Context, _ func()) (err error) {
 		current.listed, err = list(ctx, resolver, sources)
 		return err
-	})
+	}})
 }
 
 func (t *targets) collect(r *rollout, at moment) {
@@ -101,7 +109,6 @@ func (t *targets) collect(r *rollout, at moment) {
 	}
 	current := t.current
 	t.current = nil
-	t.resolved = true
 	switch {
 	case outcome == hook.Failed || r.state().stopped():
 	case current.newcomers == nil:
@@ -119,7 +126,6 @@ func (t *targets) compare(r *rollout, at moment, current *resolution) {
 		op := r.byRuntime[l.ID]
 		if op != nil {
 			isListed[op.index] = true
-			refresh(r, op, l.Runtime, current.confirmations == t.confirmations)
 		}
 		inserted = inserted || l.inserted
 		if r.joins(l, op) || op != nil && op.State == Pending && op.AwaitsFactory {
@@ -136,8 +142,14 @@ func (t *targets) compare(r *rollout, at moment, current *resolution) {
 	if current.lastInsert > r.working.Inserted && !inserted {
 		r.note(WarningEvent, "an insert selected no runtime", at.now)
 	}
-	t.undecided = dropMissing(r, isListed, len(current.listed) == 0, at.now)
+	t.undecided = t.followMissing(r, isListed, len(current.listed) == 0, at.now)
+	for _, l := range current.listed {
+		if op := r.byRuntime[l.ID]; op != nil {
+			refresh(r, op, l.Runtime, current.confirmations == t.confirmations)
+		}
+	}
 	current.listed = nil
+	t.resolved = true
 
 	work := t.factory.work(r, current.newcomers)
 	if work == nil {
@@ -145,7 +157,7 @@ func (t *targets) compare(r *rollout, at moment, current *resolution) {
 		return
 	}
 	t.current = current
-	t.hook.Start(at.host, 0, work) // A large fleet may take any time.
+	t.hook.Start(at.host, hook.Work{Callee: "the factory", Do: work}) // A large fleet may take any time.
 }
 
 // joins reports whether a listed runtime is due a new operation, given its latest, which may be nil.
@@ -160,48 +172,19 @@ func (r *rollout) joins(l listed, op *operation) bool {
 // refresh takes a runtime's present labels and windows over. If confirms is set,
 // the listing is newer than any control that asked for one.
 func refresh(r *rollout, op *operation, runtime Runtime, confirms bool) {
-	confirmed := op.AwaitsResolver && confirms
-	if op.State.Ended() || !op.Missing && !confirmed && sameRuntime(op.Runtime, runtime) {
+	confirmed := op.AwaitsResolver && confirms && !op.State.Ended()
+	differs := !op.State.Ended() && !sameRuntime(op.Runtime, runtime)
+	if !op.Missing && !confirmed && !differs {
 		return
 	}
-	op.Runtime = runtime
-	op.schedule = nil
+	if differs {
+		op.Runtime = runtime
+		op.schedule = nil
+	}
 	op.Missing = false
+	op.MissingSince = time.Time{}
 	if confirmed {
 		op.AwaitsResolver = false
 	}
 	r.changed(op)
-}
-
-// dropMissing holds the pending operations that were not listed, and cancels
-// them the second time. It reports whether any is held.
-//
-// An empty list cancels nothing until a person accepts it. Nor does it count as
-// the first time, as a cache may fill up slowly.
-func dropMissing(r *rollout, isListed []bool, empty bool, now time.Time) (held bool) {
-	var missing []*operation
-	for i, op := range r.operations {
-		if op.State == Pending && !isListed[i] {
-			missing = append(missing, op)
-		}
-	}
-	hadVanished := r.vanished()
-	vanished := empty && len(missing) > 0
-	if vanished && !r.working.Vanished {
-		r.working.Vanishings++
-	}
-	r.working.Vanished = vanished
-	for _, op := range missing {
-		if op.Missing && !hadVanished && !r.vanished() {
-			op.Uncounted = op.Uncounted || !r.working.Sealed
-			r.move(op, Canceled, "the runtime is no longer listed", now)
-			continue
-		}
-		held = true
-		if !op.Missing {
-			op.Missing = true
-			r.changed(op)
-		}
-	}
-	return held
 }

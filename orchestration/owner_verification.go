@@ -3,6 +3,7 @@ package orchestration
 import (
 	"context"
 	"errors"
+	"fmt"
 	"time"
 
 	"github.com/drydock/drydock/internal/record"
@@ -15,8 +16,8 @@ const verifierSubject = "the verifier cannot tell yet"
 // verification is the owner's part that asks the verifier during a soak. It
 // hands the verdicts to the strategy, and changes no operation.
 type verification struct {
-	verifier Verifier
-	interval time.Duration
+	verifier          Verifier
+	interval, timeout time.Duration
 
 	hook hook.Hook
 	// last is the check that is running or was the last to, or nil.
@@ -34,7 +35,10 @@ type check struct {
 }
 
 func newVerification(config *Config) verification {
-	return verification{verifier: config.Verifier, interval: config.VerifyInterval, hook: hook.Hook{Subject: verifierSubject}}
+	return verification{
+		verifier: config.Verifier, interval: config.VerifyInterval, timeout: config.VerifierTimeout,
+		hook: hook.Hook{Subject: verifierSubject},
+	}
 }
 
 // collect hands a verdict to the strategy, unless that has moved on since it asked.
@@ -51,6 +55,9 @@ func (v *verification) collect(r *rollout, now time.Time) {
 
 // ask calls the verifier if the plan wants that, once the wave's passing is committed.
 func (v *verification) ask(r *rollout, at moment, plan strategy.Plan) {
+	if r.state().stopped() {
+		v.hook.Interrupt(ErrCanceled)
+	}
 	if !plan.Verify || v.verifier == nil || r.state().stopped() || r.wavesAreAhead() {
 		return
 	}
@@ -74,14 +81,17 @@ func (v *verification) ask(r *rollout, at moment, plan strategy.Plan) {
 	verifier := v.verifier
 	current := &check{began: at.now, waves: r.waves, checkpoint: checkpoint}
 	v.last = current
-	v.hook.Start(at.host, 0, func(ctx context.Context) error {
+	v.hook.Start(at.host, hook.Work{Callee: "the verifier", Timeout: v.timeout, Do: func(ctx context.Context, _ func()) error {
 		err := hook.Call(func() error { return verifier.Verify(ctx, soak) })
-		if err == nil || IsTemporary(err) || ctx.Err() != nil {
+		switch {
+		case err != nil && errors.Is(ctx.Err(), context.DeadlineExceeded):
+			return fmt.Errorf("its time ran out: %w", err)
+		case err == nil || IsTemporary(err) || ctx.Err() != nil:
 			return err
 		}
 		current.objection = errors.New(record.Clip(err.Error()))
 		return nil
-	})
+	}})
 }
 
 // soak is the current wave as the verifier gets it.

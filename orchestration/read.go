@@ -55,10 +55,15 @@ func (m *Manager) Get(ctx context.Context, id string) (Orchestration, error) {
 func (m *Manager) Wait(ctx context.Context, id string) (Orchestration, error) {
 	written, stop := m.headerWritten.Listen(id)
 	defer stop()
+	var same identity
 	for {
-		o, err := m.Get(ctx, id)
-		if err != nil || o.State.Ended() {
-			return o, err
+		s, err := same.read(ctx, m.store, id)
+		if err != nil {
+			return Orchestration{}, err
+		}
+		o := s.orchestration()
+		if o.State.Ended() {
+			return o, nil
 		}
 		if err := written.Wait(ctx, m.config.PollInterval); err != nil {
 			return o, err

@@ -16,7 +16,7 @@ func (m *Manager) Events(ctx context.Context, id string, after int64, limit int)
 	if after < 0 || limit < 0 {
 		return nil, errorf(ErrInvalid, "the cursor (%d) and the limit (%d) must not be negative", after, limit)
 	}
-	events, _, err := m.events(ctx, id, after, limit)
+	events, _, err := m.events(ctx, id, new(identity), after, limit)
 	return events, err
 }
 
@@ -27,8 +27,9 @@ func (m *Manager) Follow(ctx context.Context, id string, after int64) iter.Seq2[
 	return func(yield func(Event, error) bool) {
 		logged, stop := m.eventsLogged.Listen(id)
 		defer stop()
+		var same identity
 		for cursor := max(after, 0); ; {
-			events, s, err := m.events(ctx, id, cursor, record.PageSize)
+			events, s, err := m.events(ctx, id, &same, cursor, record.PageSize)
 			for _, e := range events {
 				cursor = e.Number
 				if !yield(e, nil) {
@@ -51,8 +52,8 @@ func (m *Manager) Follow(ctx context.Context, id string, after int64) iter.Seq2[
 
 // events reads the journal, and then the controls that no owner has taken in yet.
 // Those have their numbers already, as an owner logs nothing else before them.
-func (m *Manager) events(ctx context.Context, id string, after int64, limit int) ([]Event, *summary, error) {
-	s, err := readSummary(ctx, m.store, id)
+func (m *Manager) events(ctx context.Context, id string, same *identity, after int64, limit int) ([]Event, *summary, error) {
+	s, err := same.read(ctx, m.store, id)
 	if err != nil {
 		return nil, nil, err
 	}

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/drydock/drydock/orchestration/internal/claim"
 	"github.com/drydock/drydock/strategy"
 )
 
@@ -49,7 +50,7 @@ func (v *View) Explain(runtime string) (strategy.Wait, error) {
 	case r.waves == nil:
 		wait = strategy.Wait{Code: strategy.WaitUnlisted, Message: runtime + " waits for the other operations to be created."}
 	default:
-		wait = r.reword(r.waves.Explain(runtime, v.at), r.committed.progress.ProblemOf)
+		wait = r.reword(r.waves.Explain(runtime, v.at), r.committed.progress.outlook)
 	}
 	wait.ID = runtime
 	return wait, nil
@@ -70,7 +71,9 @@ func (r *rollout) describe(op *operation) strategy.Wait {
 	switch seen.State {
 	case InProgress:
 		clause = "has been in progress since " + r.localTime(op, seen.StartedAt)
-		if !op.Calling && !op.NextCall.IsZero() {
+		if !op.HeldSince.IsZero() {
+			clause += ", and waits for its turn while the operations that crashes interrupted are resumed one at a time; that time does not count towards its timeout"
+		} else if !op.Calling && !op.NextCall.IsZero() {
 			clause += ", and is called again at " + r.localTime(op, op.NextCall)
 			wait.Until = op.NextCall
 		}
@@ -87,7 +90,11 @@ func (r *rollout) describe(op *operation) strategy.Wait {
 }
 
 // reword says more of a hold than the strategy knows.
-func (r *rollout) reword(wait strategy.Wait, problems hookProblems) strategy.Wait {
+func (r *rollout) reword(wait strategy.Wait, told outlook) strategy.Wait {
+	problems := told.ProblemOf
+	if wait.Code == strategy.WaitParallel && told.ResumingSuspects {
+		wait.Message = wait.ID + " waits while the operations that crashes interrupted are resumed one at a time."
+	}
 	if wait.Code == strategy.WaitSoak && wait.Until.IsZero() {
 		wait.Message = strings.TrimSuffix(wait.Message, ".") + inBrackets(problems.Verifier) + "."
 	}
@@ -110,13 +117,17 @@ func (r *rollout) reword(wait strategy.Wait, problems hookProblems) strategy.Wai
 func (r *rollout) holdClause(op *operation, hold strategy.Hold, problems hookProblems) string {
 	switch {
 	case op.Missing:
-		return "is held, as the resolver no longer lists it; it is canceled if it is missing again" + inBrackets(problems.Resolver)
+		return "is held, as the resolver no longer lists it; it is canceled if it stays missing" + inBrackets(problems.Resolver)
 	case op.AwaitsResolver:
 		return "waits for the targets to be resolved again before its retry" + inBrackets(problems.Resolver)
 	case op.AwaitsFactory:
 		return "waits for its work to be decided: " + op.Message
+	case hold.Code == strategy.WaitLocked && op.keptOut.Ruling == claim.Unreadable:
+		return "waits for a person, as its lock cannot be read: " + op.keptOut.By
 	case hold.Code == strategy.WaitLocked:
-		return fmt.Sprintf("waits for orchestration %q, which has an operation in progress on it", op.lockedBy)
+		return fmt.Sprintf("waits for orchestration %q, which has an operation in progress on it", op.keptOut.By)
+	case hold.Code == strategy.WaitStartTime && op.Inherited:
+		return "was rescheduled, in an orchestration that this one supersedes, to not before " + r.localTime(op, hold.Until)
 	case hold.Code == strategy.WaitStartTime:
 		return "was rescheduled to not before " + r.localTime(op, hold.Until)
 	case hold.Code == strategy.WaitDeferred:

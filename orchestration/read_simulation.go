@@ -107,7 +107,7 @@ func (s *simulation) operation(i int) operation {
 	op.Notices = s.runs[i].notices
 	op.AwaitsResolver = false
 	op.AwaitsFactory = false
-	op.lockedBy = ""
+	op.keptOut = nil
 	if !original.State.Ended() {
 		op.Round = int32(s.round)
 	}
@@ -287,7 +287,7 @@ func (s *simulation) explain(op *operation) strategy.Wait {
 	if s.pause == nil {
 		wait := s.waves.Explain(op.Runtime.ID, s.now)
 		if op.Missing {
-			return s.r.reword(wait, hookProblems{})
+			return s.r.reword(wait, outlook{})
 		}
 		return wait
 	}

@@ -9,6 +9,7 @@ import (
 	"github.com/drydock/drydock/internal/record"
 	"github.com/drydock/drydock/orchestration/internal/claim"
 	"github.com/drydock/drydock/orchestration/internal/policyfeed"
+	"github.com/drydock/drydock/storage"
 	"github.com/drydock/drydock/window"
 )
 
@@ -21,14 +22,11 @@ type View struct {
 
 // View reads an orchestration as it stands. It needs only the store.
 func (m *Manager) View(ctx context.Context, id string) (*View, error) {
-	s, err := readSummary(ctx, m.store, id)
+	r, err := m.loadSnapshot(ctx, id)
 	if err != nil {
 		return nil, err
 	}
-	r, err := loadRollout(ctx, m.store, s)
-	if err != nil {
-		return nil, err
-	}
+	s := r.committed
 	pending := slices.DeleteFunc(slices.Clone(r.operations), func(op *operation) bool { return s.seen(op.State) != Pending })
 	for page := range slices.Chunk(pending, record.PageSize) {
 		locks, err := claim.ReadLocks(ctx, m.store, runtimeIDs(page))
@@ -36,10 +34,53 @@ func (m *Manager) View(ctx context.Context, id string) (*View, error) {
 			return nil, err
 		}
 		for i, op := range page {
-			op.lockedBy = r.lockedBy(op, locks[i])
+			op.keptOut = r.keptOut(op, locks[i])
 		}
 	}
 	return &View{rollout: r, at: m.now()}, nil
+}
+
+// snapshotTries bounds how often a view is read again because its header has changed meanwhile.
+const snapshotTries = 10
+
+// loadSnapshot reads a rollout whose parts agree, however busy its owner is. The
+// operations come from one snapshot, and the counts from them. The header is
+// read before and after, so that it is known to have held at that moment.
+func (m *Manager) loadSnapshot(ctx context.Context, id string) (*rollout, error) {
+	var same identity
+	s, err := same.read(ctx, m.store, id)
+	if err != nil {
+		return nil, err
+	}
+	var records []storage.Record
+	for range snapshotTries {
+		before := s
+		if records, err = m.store.List(ctx, storage.Query{Prefix: operationTable.Prefix(id)}); err != nil {
+			return nil, err
+		}
+		if s, err = same.read(ctx, m.store, id); err != nil {
+			return nil, err
+		}
+		if s.versions.header == before.versions.header && s.progress.milestones == before.progress.milestones {
+			break
+		}
+	}
+
+	r := newRollout(s)
+	_, err = r.load(ctx, m.store, func(yield func(storage.Record, error) bool) {
+		for i := 0; i < len(records) && yield(records[i], nil); i++ {
+			records[i] = storage.Record{} // A large fleet's memory is needed for its operations.
+		}
+	})
+	if err != nil {
+		return nil, err
+	}
+	s.progress.Tally = tally{}
+	s.inbox.Tally = tally{}
+	for _, op := range r.operations {
+		s.progress.Tally.add(op.share(), 1)
+	}
+	return r, nil
 }
 
 // Preview is the view that a spec would have if it were submitted at a given

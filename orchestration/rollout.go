@@ -3,8 +3,10 @@ package orchestration
 import (
 	"context"
 	"iter"
+	"time"
 
 	"github.com/drydock/drydock/internal/record"
+	"github.com/drydock/drydock/orchestration/internal/claim"
 	"github.com/drydock/drydock/orchestration/internal/journal"
 	"github.com/drydock/drydock/orchestration/internal/policyfeed"
 	"github.com/drydock/drydock/storage"
@@ -33,6 +35,8 @@ type rollout struct {
 // in rollout_changes.go keep it. For a reader it is as the store has it.
 type workingState struct {
 	milestones
+	// lastStart is when an operation last started, or if the clock has gone back since, when it did.
+	lastStart time.Time
 	// unsaved are the operations that differ from their records.
 	unsaved queue
 	// replaced has the earlier attempts of unsaved operations, to be saved as history.
@@ -55,10 +59,12 @@ type operation struct {
 	committed committedOperation
 
 	schedule *window.Schedule // nil until needed
-	lockedBy string           // the other orchestration that has the runtime's lock
+	keptOut  *claim.Verdict   // why the runtime's lock keeps it waiting, or nil
 	index    int32            // in the rollout's operations
 	// notable makes its next save an event, even if its state is the same.
 	notable bool
+	// beganNothing is set from when it has left its progress without having begun its work, until it is saved.
+	beganNothing bool
 }
 
 // committedOperation is what is known of an operation's record in the store. It is zero if there is none.
@@ -69,7 +75,7 @@ type committedOperation struct {
 
 // newRollout returns a rollout with no operations and no policy.
 func newRollout(s *summary) *rollout {
-	r := &rollout{committed: s, working: workingState{milestones: s.progress.milestones}}
+	r := &rollout{committed: s, working: workingState{milestones: s.progress.milestones, lastStart: s.progress.LastStart}}
 	r.setPolicy(policyfeed.Policy{})
 	return r
 }

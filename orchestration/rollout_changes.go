@@ -6,6 +6,7 @@ import (
 
 	"github.com/drydock/drydock/internal/record"
 	"github.com/drydock/drydock/orchestration/internal/journal"
+	"github.com/drydock/drydock/strategy"
 )
 
 // This file is how the owner's parts record what has happened. A fact changes
@@ -23,8 +24,27 @@ func (r *rollout) move(op *operation, to State, message string, now time.Time) {
 
 // changed must follow every change of an operation's record.
 func (r *rollout) changed(op *operation) {
+	r.reassign(op)
 	r.working.unsaved.push(op)
 	r.touch(op)
+}
+
+// reassign moves a pending operation out of a wave that no longer selects it, and reports whether it did.
+func (r *rollout) reassign(op *operation) bool {
+	waves := r.committed.waves()
+	if op.State != Pending || op.Wave >= len(waves.Waves) {
+		return false
+	}
+	wave := waves.Reassign(strategy.Item{ID: op.Runtime.ID, Labels: op.Runtime.Labels, Wave: op.Wave})
+	if wave == op.Wave {
+		return false
+	}
+	if op.NextCall.IsZero() && !op.AwaitsFactory { // Otherwise its message says what it waits for.
+		op.Message = fmt.Sprintf("moved to wave %q, as wave %q no longer selects it", waves.WaveName(wave), waves.WaveName(op.Wave))
+	}
+	op.Wave = wave
+	op.notable = true
+	return true
 }
 
 // touch tells the strategy and the owner's parts to look at an operation again.
@@ -66,6 +86,7 @@ func (r *rollout) rejoin(op *operation, next operationRecord) {
 func (r *rollout) saved(op *operation, committed committedOperation) {
 	op.committed = committed
 	op.notable = false
+	op.beganNothing = false
 	r.working.unsaved.remove(op)
 	delete(r.working.replaced, op)
 }

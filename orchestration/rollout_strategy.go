@@ -1,6 +1,7 @@
 package orchestration
 
 import (
+	"fmt"
 	"time"
 
 	"github.com/drydock/drydock/internal/record"
@@ -26,7 +27,7 @@ func (r *rollout) scheduleOf(op *operation) *window.Schedule {
 // item is an operation as the strategy sees it.
 func (r *rollout) item(op *operation) strategy.Item {
 	item := strategy.Item{
-		ID: op.Runtime.ID, Labels: op.Runtime.Labels, Estimate: op.Estimate, Immediate: op.Immediate,
+		ID: op.Runtime.ID, Labels: op.Runtime.Labels, Estimate: op.Estimate, Immediate: op.Immediate, Deferrals: int(op.Deferrals),
 		State: strategy.State(r.committed.seen(op.State)), Inserted: op.Uncounted, Wave: op.Wave, Round: int(op.Round),
 	}
 	if !op.State.Ended() {
@@ -51,7 +52,7 @@ func (r *rollout) hold(op *operation) strategy.Hold {
 		return strategy.Hold{Code: strategy.WaitDeferred}
 	case notifies && !op.Notices.Told():
 		return strategy.Hold{Code: strategy.WaitNotice}
-	case op.lockedBy != "":
+	case op.keptOut != nil:
 		return strategy.Hold{Code: strategy.WaitLocked}
 	}
 	var hold strategy.Hold
@@ -116,7 +117,7 @@ func (r *rollout) strategyConfig() strategy.Config {
 	}
 	config := r.spec().strategy()
 	config.Verify = r.committed.header.Verified
-	config.LastStart = r.committed.progress.LastStart
+	config.LastStart = r.working.lastStart
 	return config
 }
 
@@ -170,6 +171,9 @@ func (r *rollout) vanished() bool {
 // obstacle is the cause, other than a person, for which the orchestration must be paused, or nil.
 func (r *rollout) obstacle(plan strategy.Plan) *Pause {
 	switch {
+	case r.vanished() && r.working.ListedNow > 0:
+		return &Pause{Cause: strategy.CauseVanished, Message: fmt.Sprintf("the resolver suddenly lists only %d of %d runtimes",
+			r.working.ListedNow, r.working.ListedBefore)}
 	case r.vanished():
 		return &Pause{Cause: strategy.CauseVanished, Message: "the resolver suddenly lists no runtime at all"}
 	case plan.Halt.Cause != "":

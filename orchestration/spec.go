@@ -57,7 +57,8 @@ type Spec struct {
 	// The default is no budget, or zero failures if there are waves.
 	MaxFailures strategy.Amount
 	// Supersedes names orchestrations that this one replaces: on its runtimes,
-	// their pending operations are skipped before any of its own starts.
+	// their pending operations are skipped before any of its own starts. Its own
+	// inherit their postponements, unless it ignores windows.
 	Supersedes []string
 
 	// Notify tells each runtime's owner, through the [Notifier], before its

@@ -1,6 +1,7 @@
 package orchestration
 
 import (
+	"slices"
 	"time"
 
 	"github.com/drydock/drydock/internal/record"
@@ -35,6 +36,8 @@ type header struct {
 	Checkpoint strategy.Checkpoint `json:"checkpoint,omitzero"`
 	// Inserts is ordered by Number.
 	Inserts []insert `json:"inserts,omitempty"`
+	// SupersededUIDs has, for each ID in Spec.Supersedes, the UID that it meant when this one was submitted.
+	SupersededUIDs map[string]string `json:"supersededUIDs,omitempty"`
 	// SupersededBy has the IDs of the orchestrations to which this one has given way.
 	SupersededBy []string `json:"supersededBy,omitempty"`
 	// AcceptedVanishing is the value of milestones.Vanishings that a person forgave.
@@ -57,6 +60,22 @@ func (h *header) lastInsert() int {
 		return 0
 	}
 	return h.Inserts[len(h.Inserts)-1].Number
+}
+
+// supersedes reports whether the spec names another orchestration and means it,
+// and not an earlier one of the same ID.
+func (h *header) supersedes(other *header) bool {
+	uid, known := h.SupersededUIDs[other.Spec.ID]
+	switch {
+	case !slices.Contains(h.Spec.Supersedes, other.Spec.ID):
+		return false
+	case known:
+		return uid == other.UID
+	// The first release stores no UIDs. But only what exists can be superseded, so the other came first.
+	case h.Spec.Kind == other.Spec.Kind:
+		return other.Serial < h.Serial
+	}
+	return !other.CreatedAt.After(h.CreatedAt)
 }
 
 func (h *header) claimant() claim.Claimant {

@@ -31,16 +31,25 @@ type operationRecord struct {
 	EndedAt   time.Time   `json:"endedAt,omitzero"`
 	Window    window.Span `json:"window,omitzero"`
 
-	// NotBefore is a person's reschedule.
+	// NotBefore is a person's reschedule: of this operation, or if Inherited is set of one that it supersedes.
 	NotBefore time.Time `json:"notBefore,omitzero"`
+	Inherited bool      `json:"inherited,omitempty"`
 	// NextCall is when the executor is due again or, while pending, the end of a deferral.
-	NextCall time.Time `json:"nextCall,omitzero"`
-	Saved    []byte    `json:"saved,omitempty"`
+	// DelayedAt is when that was set.
+	NextCall  time.Time `json:"nextCall,omitzero"`
+	DelayedAt time.Time `json:"delayedAt,omitzero"`
+	// HeldSince is set while it is due and waits for a suspect of crashes. Its timeout
+	// stands still meanwhile, and Held sums the earlier such times.
+	HeldSince time.Time     `json:"heldSince,omitzero"`
+	Held      time.Duration `json:"held,omitempty"`
+	Saved     []byte        `json:"saved,omitempty"`
 
 	Notices *outbox.Log `json:"notices,omitempty"`
 
 	// Retries counts the retries among the runtime's attempts so far.
 	Retries int32 `json:"retries,omitempty"`
+	// Deferrals counts how often the executor has put this attempt off.
+	Deferrals int32 `json:"deferrals,omitempty"`
 	// Errors and Crashes count temporary errors and crashes in a row.
 	Errors  int32 `json:"errors,omitempty"`
 	Crashes int32 `json:"crashes,omitempty"`
@@ -56,8 +65,10 @@ type operationRecord struct {
 	AwaitsFactory bool `json:"unmade,omitempty"`
 	// AwaitsResolver holds it until the targets have been resolved again.
 	AwaitsResolver bool `json:"unconfirmed,omitempty"`
-	// Missing is set when the resolver last left the runtime out.
-	Missing bool `json:"missing,omitempty"`
+	// Missing is set when the resolver last left the runtime out. For a pending
+	// operation, MissingSince is when it began to.
+	Missing      bool      `json:"missing,omitempty"`
+	MissingSince time.Time `json:"missingSince,omitzero"`
 	// Calling is committed before each call, so that a new owner can tell a crash.
 	Calling bool `json:"calling,omitempty"`
 	// Polled is set once the executor has said that the work is under way.
@@ -112,6 +123,20 @@ func (op *operationRecord) share() share {
 	return share{state: op.State, retries: op.Retries, notices: int32(op.Notices.Undelivered())}
 }
 
+// delay sets when the operation is next due.
+func (op *operationRecord) delay(now, until time.Time) {
+	op.DelayedAt = now
+	op.NextCall = until
+}
+
+// liveAttempt is the number of the attempt, or zero if that has ended.
+func (op *operationRecord) liveAttempt() int {
+	if op.State.Ended() {
+		return 0
+	}
+	return op.Attempt
+}
+
 // next returns the attempt that follows an ended one.
 func (op *operationRecord) next(now time.Time) operationRecord {
 	return operationRecord{
@@ -131,7 +156,9 @@ func (op *operationRecord) become(to State, message string, round int, now time.
 	}
 	op.State = to
 	op.Message = record.Clip(message)
-	op.NextCall = time.Time{}
+	op.delay(time.Time{}, time.Time{})
+	op.HeldSince = time.Time{}
+	op.Held = 0
 	op.Calling = to == InProgress
 	op.Polled = false
 	op.Errors = 0

@@ -39,9 +39,13 @@ type milestones struct {
 	Sealed bool `json:"sealed,omitempty"`
 	// Inserted is the number of the last insert whose operations exist.
 	Inserted int `json:"inserted,omitempty"`
-	// Vanished holds while the resolver lists nothing. Vanishings counts such spells.
+	// Vanished holds while the resolver leaves out all or most of the runtimes.
+	// Vanishings counts such spells.
 	Vanished   bool `json:"vanished,omitempty"`
 	Vanishings int  `json:"vanishings,omitempty"`
+	// During a spell, these count the operations whose runtimes were listed before it and are now.
+	ListedBefore int `json:"listedBefore,omitempty"`
+	ListedNow    int `json:"listedNow,omitempty"`
 }
 
 // outlook is what the owner knows about waiting, kept for readers.
@@ -52,6 +56,8 @@ type outlook struct {
 	Waiting  strategy.Wait `json:"waiting,omitzero"`
 	Approval string        `json:"approval,omitempty"`
 	Problems []string      `json:"problems,omitempty"`
+	// ResumingSuspects says that nothing starts, as operations that crashes interrupted are resumed one at a time.
+	ResumingSuspects bool `json:"resumingSuspects,omitempty"`
 	// ProblemOf has those problems again that explain a hold.
 	ProblemOf hookProblems `json:"problemOf,omitzero"`
 }
@@ -68,5 +74,5 @@ func (o outlook) equal(other outlook) bool {
 		return a.Code == b.Code && a.Message == b.Message && a.Until.Equal(b.Until)
 	}
 	return same(o.Gate, other.Gate) && same(o.Waiting, other.Waiting) && o.Approval == other.Approval &&
-		slices.Equal(o.Problems, other.Problems) && o.ProblemOf == other.ProblemOf
+		slices.Equal(o.Problems, other.Problems) && o.ProblemOf == other.ProblemOf && o.ResumingSuspects == other.ResumingSuspects
 }

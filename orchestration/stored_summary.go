@@ -84,6 +84,29 @@ func unknownOrchestration(id string) error {
 	return errorf(ErrNotFound, "there is no orchestration %q", record.Clip(id))
 }
 
+// identity keeps a call that reads an orchestration more than once to that one,
+// and from a later one of the same ID. The zero identity takes the first that it sees.
+type identity struct{ uid string }
+
+func (i *identity) check(s *summary) error {
+	if i.uid == "" {
+		i.uid = s.header.UID
+	}
+	if i.uid != s.header.UID {
+		return errorf(ErrNotFound, "orchestration %q was deleted meanwhile, and another now has its ID", s.id)
+	}
+	return nil
+}
+
+// read is readSummary for the same orchestration each time.
+func (i *identity) read(ctx context.Context, store storage.Store, id string) (*summary, error) {
+	s, err := readSummary(ctx, store, id)
+	if err != nil {
+		return nil, err
+	}
+	return s, i.check(s)
+}
+
 // tally counts the operations as their records have them.
 func (s *summary) tally() tally { return s.progress.Tally.plus(s.inbox.Tally) }
 

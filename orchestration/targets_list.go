@@ -47,6 +47,9 @@ func (r *rollout) sources() []source {
 func list(ctx context.Context, resolver RuntimeResolver, sources []source) ([]listed, error) {
 	var all []listed
 	for _, s := range sources {
+		if err := ctx.Err(); err != nil {
+			return nil, err
+		}
 		runtimes, err := ask(ctx, resolver, s.targets)
 		if err != nil {
 			return nil, err

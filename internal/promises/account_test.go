@@ -206,6 +206,7 @@ func (w *world) enter(r *rollout, seen orchestration.Operation, by author, event
 	}
 	was := op.Operation
 	w.require(r.latest[seen.Runtime.ID] == op, "no more than needed", "%s is back, after it was replaced", op.name)
+	op.notBefore = later(op.notBefore, seen.NotBefore) // It may be inherited.
 	if op.Operation = seen; was.State == seen.State {
 		return nil
 	}

@@ -21,27 +21,34 @@ type Ruling int
 const (
 	Admitted   Ruling = iota // it may start
 	Locked                   // it waits, as another operation is in progress on the runtime
+	Unreadable               // it waits, as nobody can tell whether one is
 	Superseded               // it is skipped
 	Overtaken                // it fails, as a later orchestration of its kind has started on the runtime
 )
 
-// Verdict is a ruling, and the ID of the orchestration that is the reason for it.
+// Verdict is a ruling and its reason.
 type Verdict struct {
 	Ruling Ruling
-	By     string
+	// By is the ID of the other orchestration, or for Unreadable what is wrong with the lock.
+	By string
 }
 
 // Admit says whether an operation may start. It is pure.
 func Admit(request Request, facts Facts) Verdict {
-	overtaker := facts.Lock.Overtaker(request.Claimant)
+	lock := facts.Lock
+	overtaker := lock.Overtaker(request.Claimant)
+	// An orchestration has one operation on a runtime, so a lock of its own is one that is left over.
+	locked := lock.Holder() != "" && lock.Holder() != request.Claimant.ID
 	switch {
-	case request.Retry && overtaker != "":
+	// While the lock is held, its holder may yet turn out to have begun nothing.
+	case request.Retry && overtaker != "" && !locked:
 		return Verdict{Ruling: Overtaken, By: overtaker}
 	case facts.Successor != "":
 		return Verdict{Ruling: Superseded, By: facts.Successor}
-	// An orchestration has one operation on a runtime, so a lock of its own is one that is left over.
-	case facts.Lock.Holder() != "" && facts.Lock.Holder() != request.Claimant.ID:
-		return Verdict{Ruling: Locked, By: facts.Lock.Holder()}
+	case lock.unreadable != nil:
+		return Verdict{Ruling: Unreadable, By: lock.unreadable.Error()}
+	case locked:
+		return Verdict{Ruling: Locked, By: lock.Holder()}
 	}
 	return Verdict{Ruling: Admitted}
 }

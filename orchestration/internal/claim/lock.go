@@ -33,6 +33,8 @@ type Lock struct {
 	key     string
 	version storage.Version
 	record  lockRecord
+	// unreadable is why the record could not be decoded, or nil.
+	unreadable error
 }
 
 type lockRecord struct {
@@ -42,6 +44,9 @@ type lockRecord struct {
 	// Started has, by kind, the latest orchestration to have started here. The
 	// first of a kind overtakes nobody and is left out.
 	Started map[string]starter `json:"started,omitempty"`
+	// Displaced is what Started had for the holder's kind before the holder's
+	// start, if that changed it. It is put back if the operation begins nothing.
+	Displaced *starter `json:"displaced,omitempty"`
 }
 
 type starter struct {
@@ -50,15 +55,17 @@ type starter struct {
 }
 
 // LockOf returns a runtime's lock among records that were read. A runtime that has no record is free.
-func LockOf(found record.Found, runtime string) (Lock, error) {
+func LockOf(found record.Found, runtime string) Lock {
 	l := Lock{key: LockKey(runtime)}
 	stored, ok := found[l.key]
 	if !ok {
-		return l, nil
+		return l
 	}
 	l.version = stored.Version
-	err := record.Decode(stored, record.NewestFormat, &l.record)
-	return l, err
+	if l.unreadable = record.Decode(stored, record.NewestFormat, &l.record); l.unreadable != nil {
+		l.record = lockRecord{}
+	}
+	return l
 }
 
 // ReadLocks returns the runtimes' locks, in their order.
@@ -73,9 +80,7 @@ func ReadLocks(ctx context.Context, store storage.Store, runtimes []string) ([]L
 	}
 	locks := make([]Lock, len(runtimes))
 	for i, runtime := range runtimes {
-		if locks[i], err = LockOf(found, runtime); err != nil {
-			return nil, err
-		}
+		locks[i] = LockOf(found, runtime)
 	}
 	return locks, nil
 }
@@ -83,6 +88,9 @@ func ReadLocks(ctx context.Context, store storage.Store, runtimes []string) ([]L
 // Unused returns the lock of a runtime that is taken to have no record. If it
 // has one after all, the commit that takes the lock conflicts.
 func Unused(runtime string) Lock { return Lock{key: LockKey(runtime)} }
+
+// Version is that of the lock's record, or zero if it has none.
+func (l Lock) Version() storage.Version { return l.version }
 
 // Holder is the ID of the orchestration that has an operation in progress on the runtime, or empty.
 func (l Lock) Holder() string { return l.record.Holder }
@@ -98,7 +106,9 @@ func (l Lock) Overtaker(c Claimant) string {
 // Take adds the write that takes a free lock, and returns the lock as it will then be.
 func (l Lock) Take(w *record.Writes, c Claimant) Lock {
 	l.record.Holder = c.ID
+	l.record.Displaced = nil
 	if c.Serial > max(1, l.record.Started[c.Kind].Serial) {
+		l.record.Displaced = new(l.record.Started[c.Kind])
 		started := map[string]starter{}
 		maps.Copy(started, l.record.Started)
 		started[c.Kind] = starter{Orchestration: c.ID, Serial: c.Serial}
@@ -108,9 +118,23 @@ func (l Lock) Take(w *record.Writes, c Claimant) Lock {
 	return l
 }
 
+// Unstarted returns a lock that c holds as if c had never started on the runtime.
+func (l Lock) Unstarted(c Claimant) Lock {
+	if l.record.Displaced == nil {
+		return l
+	}
+	l.record.Started = maps.Clone(l.record.Started)
+	delete(l.record.Started, c.Kind)
+	if l.record.Displaced.Serial != 0 {
+		l.record.Started[c.Kind] = *l.record.Displaced
+	}
+	return l
+}
+
 // Release adds the write that frees a lock.
 func (l Lock) Release(w *record.Writes) {
 	l.record.Holder = ""
+	l.record.Displaced = nil
 	if len(l.record.Started) == 0 {
 		w.Delete(l.key, l.version)
 		return

@@ -4,11 +4,15 @@ import (
 	"context"
 	"fmt"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/drydock/drydock/internal/record"
 	"github.com/drydock/drydock/orchestration/internal/wake"
 )
+
+// HangsAfter is how long a call may take before people are told of it.
+const HangsAfter = 5 * time.Minute
 
 // Host is what a call runs within.
 type Host struct {
@@ -35,8 +39,12 @@ type Hook struct {
 	untold    bool // the problem began a spell of failures, and News has not returned it
 }
 
-// call is one run of the work. Its goroutine sets the other fields before it closes done.
+// call is one run of the work. Its goroutine sets the fields after done before it closes that.
 type call struct {
+	what  Work
+	end   context.CancelCauseFunc
+	alive atomic.Pointer[time.Time] // when it began, or last reported progress
+
 	done        chan struct{}
 	err         error
 	interrupted bool
@@ -79,28 +87,48 @@ func (h *Hook) Wake() time.Time {
 	return h.due
 }
 
-// Start runs the work on a goroutine of its own, so the work must touch nothing
-// that the owner uses before [Hook.Collect]. A timeout of zero is none.
-func (h *Hook) Start(host Host, timeout time.Duration, work func(context.Context) error) {
-	c := &call{done: make(chan struct{})}
+// Work is what one call of a hook does.
+type Work struct {
+	// Callee names what it waits for, such as "the verifier".
+	Callee string
+	// Timeout ends its context. Zero is none.
+	Timeout time.Duration
+	// Do runs on a goroutine of its own, so it must touch nothing that the owner
+	// uses before [Hook.Collect]. If it calls users' code many times, it reports
+	// progress after each, so that a long run is not taken for a hung one.
+	Do func(ctx context.Context, progress func()) error
+}
+
+// Start begins a call.
+func (h *Hook) Start(host Host, work Work) {
+	hosted, end := context.WithCancelCause(host.Context)
+	c := &call{what: work, end: end, done: make(chan struct{})}
+	progress := func() { c.alive.Store(new(time.Now())) }
+	progress()
 	h.call = c
-	hosted, end := context.WithCancel(host.Context)
 	host.Running.Add(1)
 	Go(func() error {
 		if host.Term != nil {
-			defer context.AfterFunc(host.Term, end)()
+			defer context.AfterFunc(host.Term, func() { end(context.Cause(host.Term)) })()
 		}
-		ctx, cancel := WithTimeout(hosted, timeout)
+		ctx, cancel := WithTimeout(hosted, work.Timeout)
 		defer cancel()
-		return work(ctx)
+		return work.Do(ctx, progress)
 	}, func(err error) {
 		c.err = err
 		c.interrupted = hosted.Err() != nil
-		end()
+		end(nil)
 		close(c.done)
 		host.Returned.Raise()
 		host.Running.Done()
 	})
+}
+
+// Interrupt ends the context of the call that is running, if there is one.
+func (h *Hook) Interrupt(cause error) {
+	if h.call != nil {
+		h.call.end(cause)
+	}
 }
 
 // WithTimeout is [context.WithTimeout], but a timeout of zero is none.
@@ -138,9 +166,16 @@ const (
 )
 
 // Collect takes in a call that has returned. One that failed because its host's
-// context ended is not held against the hook, and is due again at once.
+// context ended is not held against the hook, and is due again at once. One
+// that hangs becomes the hook's problem, and is left running.
 func (h *Hook) Collect(now time.Time) Outcome {
-	if !h.Busy() || h.Running() {
+	if !h.Busy() {
+		return Nothing
+	}
+	if h.Running() {
+		if time.Since(*h.call.alive.Load()) >= HangsAfter {
+			h.complain(fmt.Errorf("%s has not answered for over five minutes", h.call.what.Callee))
+		}
 		return Nothing
 	}
 	c := h.call
@@ -161,6 +196,10 @@ func (h *Hook) Collect(now time.Time) Outcome {
 func (h *Hook) Fail(err error, now time.Time) {
 	h.failures++
 	h.Schedule(now, now.Add(Backoff(h.failures)))
+	h.complain(err)
+}
+
+func (h *Hook) complain(err error) {
 	h.untold = h.untold || h.problem == ""
 	h.problem = record.Clip(fmt.Sprintf("%s: %v", h.Subject, err))
 }

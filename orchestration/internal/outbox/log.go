@@ -157,3 +157,15 @@ func (l *Log) Rejected(reason string, live int) *Log {
 	next.Rejection = ""
 	return &next
 }
+
+// Dropped gives up all the notices but those of the attempt that may still
+// start. That is live, which is zero if there is none.
+func (l *Log) Dropped(live int) *Log {
+	if l.Undelivered() == 0 || l.Outbox[0].Attempt == live {
+		return l
+	}
+	next := *l
+	next.Outbox = slices.DeleteFunc(slices.Clone(l.Outbox), func(n Notice) bool { return n.Attempt != live })
+	next.Rejection = ""
+	return &next
+}
