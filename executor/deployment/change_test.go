@@ -222,7 +222,7 @@ func badTemplate(t *testing.T, s *site) {
 	for want, in := range map[string]deployment.Input{
 		`no entry for key "services"`:                          {Template: "shop.yaml"},
 		"missing.yaml":                                         {Template: "missing.yaml"},
-		"the template's name must not be empty":                         {},
+		"the template's name must not be empty":                {},
 		`Service "../../../up": the name is a path`:            shop("2", "pay", "../../../up"),
 		`$.resources[2]: Service "pay" is already at $.resour`: shop("2", "pay", "pay"),
 		`property "version": it has text that is not valid`:    shop("\xff", "pay"),
