@@ -5,6 +5,7 @@
 //	go run -C api . -write  record compatible additions, which then are permanent
 //
 // api.txt is the description for people, and api.types the same for apidiff.
+// The folder kubernetes has both for the module storage/kubernetes.
 package main
 
 import (
@@ -33,6 +34,9 @@ func main() {
 	flag.Parse()
 	if err := guard("..", ".", *write); err != nil {
 		log.Fatal(err)
+	}
+	if err := guard("../storage/kubernetes", "kubernetes", *write); err != nil {
+		log.Fatal("storage/kubernetes: ", err)
 	}
 }
 

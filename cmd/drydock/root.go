@@ -32,6 +32,7 @@ func commands() []*cobra.Command {
 		rescheduleCommand(),
 		deleteCommand(),
 		purgeCommand(),
+		copyCommand(),
 	}
 }
 

@@ -7,16 +7,14 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
-	"regexp"
 	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
 
+	"github.com/drydock/drydock/internal/location"
 	"github.com/drydock/drydock/orchestration"
-	"github.com/drydock/drydock/storage"
 	"github.com/drydock/drydock/storage/postgres"
-	"github.com/drydock/drydock/storage/sqlite"
 )
 
 // storeFlag is where the state is, or empty if the flag was not given. It may
@@ -26,11 +24,11 @@ type storeFlag string
 func (f *storeFlag) String() string { return "" }
 func (f *storeFlag) Type() string   { return "STORE" }
 
-func (f *storeFlag) Set(location string) error {
-	if location == "" {
+func (f *storeFlag) Set(text string) error {
+	if text == "" {
 		return errors.New("want a file's name or a postgres:// URL")
 	}
-	*f = storeFlag(location)
+	*f = storeFlag(text)
 	return nil
 }
 
@@ -42,24 +40,10 @@ func givenStore(cmd *cobra.Command) string {
 	return string(*cmd.Flag("store").Value.(*storeFlag))
 }
 
-// serverLike also matches a mistyped URL and a connection string. Taken for a
-// file's name, either would put its password in a message, or on the disk.
-var serverLike = regexp.MustCompile(`(?i)://|^\s*postgres(ql)?:|:.*@|(^|\s)(host|password|dbname)\s*=`)
-
-type closingStore interface {
-	storage.Store
-	Close() error
-}
-
 // openStore opens the command's store. Only a command that drives creates one,
 // so that a mistyped name does not look like a store with nothing in it.
-func openStore(ctx context.Context, cmd *cobra.Command, create bool) (store closingStore, err error) {
-	location := cmp.Or(givenStore(cmd), os.Getenv("DRYDOCK_STORE"), "drydock.db")
-	if serverLike.MatchString(location) {
-		store, err = postgres.Open(ctx, location, postgres.Options{MustExist: !create})
-	} else {
-		store, err = sqlite.Open(ctx, location, sqlite.Options{MustExist: !create})
-	}
+func openStore(ctx context.Context, cmd *cobra.Command, create bool) (location.Store, error) {
+	store, err := location.Open(ctx, cmp.Or(givenStore(cmd), os.Getenv("DRYDOCK_STORE"), "drydock.db"), create)
 	const advice = "Name the store with --store or $DRYDOCK_STORE; only run and serve create one"
 	switch {
 	case errors.Is(err, postgres.ErrNoTable):

@@ -7,6 +7,8 @@ import (
 	"unicode"
 
 	"github.com/spf13/cobra"
+
+	"github.com/drydock/drydock/internal/location"
 )
 
 // splitWords divides a command at spaces outside quotes. Nothing else is
@@ -48,7 +50,7 @@ func shellWord(text string) string {
 // commandLine is a command for a person to paste, on the same store as cmd.
 func commandLine(cmd *cobra.Command, verb string, args ...string) string {
 	line := "drydock " + verb
-	if store := givenStore(cmd); serverLike.MatchString(store) {
+	if store := givenStore(cmd); location.IsServer(store) {
 		line += " --store URL"
 	} else if store != "" {
 		line += " --store " + shellWord(store)
