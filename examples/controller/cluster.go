@@ -13,8 +13,11 @@ import (
 	"github.com/drydock/drydock/window"
 )
 
+// home is the namespace of the policy, the store and the leader's lease.
+const home = "drydock"
+
 // policyKey names the ConfigMap that holds the policy, as deploy/rbac.yaml does.
-var policyKey = client.ObjectKey{Namespace: "drydock", Name: "maintenance"}
+var policyKey = client.ObjectKey{Namespace: home, Name: "maintenance"}
 
 // cluster gives drydock its fleet, its policy and its workloads.
 type cluster struct{ client.Client }

@@ -35,15 +35,26 @@ type FleetUpgradeSpec struct {
 	Rollout  runtime.RawExtension `json:"rollout"`
 	Paused   bool                 `json:"paused,omitempty"`
 	Approved []string             `json:"approved,omitempty"`
+	Retry    int64                `json:"retry,omitempty"`
 }
 
-// FleetUpgradeStatus is a copy of what the store knows.
+// FleetUpgradeStatus is a copy of what the store knows, and how far the
+// controller has got with the resource.
 type FleetUpgradeStatus struct {
-	State      orchestration.State         `json:"state,omitempty"`
-	Wave       string                      `json:"wave,omitempty"`
-	Counts     map[orchestration.State]int `json:"counts,omitempty"`
-	LastEvent  int64                       `json:"lastEvent,omitempty"`
-	Conditions []metav1.Condition          `json:"conditions,omitempty"`
+	Orchestration string                      `json:"orchestration,omitempty"`
+	State         orchestration.State         `json:"state,omitempty"`
+	Wave          string                      `json:"wave,omitempty"`
+	Counts        map[orchestration.State]int `json:"counts,omitempty"`
+	Failed        []Failure                   `json:"failed,omitempty"`
+	Retried       int64                       `json:"retried,omitempty"`
+	LastEvent     int64                       `json:"lastEvent,omitempty"`
+	Conditions    []metav1.Condition          `json:"conditions,omitempty"`
+}
+
+// Failure is a namespace whose latest operation failed.
+type Failure struct {
+	Namespace string `json:"namespace"`
+	Message   string `json:"message"`
 }
 
 // FleetUpgradeList is what the API server answers to a list.
@@ -54,7 +65,7 @@ type FleetUpgradeList struct {
 	Items []FleetUpgrade `json:"items"`
 }
 
-// rollout is the orchestration that u asks for. Its ID is u's name.
+// rollout is the orchestration that u asks for. Its Supersedes are still names.
 func (u *FleetUpgrade) rollout() (orchestration.Spec, error) {
 	var spec orchestration.Spec
 	if err := spec.UnmarshalJSON(u.Spec.Rollout.Raw); err != nil {
@@ -63,7 +74,7 @@ func (u *FleetUpgrade) rollout() (orchestration.Spec, error) {
 	if spec.ID != "" || spec.Kind != "" || len(spec.Parameters) > 0 {
 		return spec, fmt.Errorf("%w: the controller sets id, kind and parameters; leave them out", orchestration.ErrInvalid)
 	}
-	spec.ID = u.Name
+	spec.ID = u.id()
 	spec.Parameters = map[string]string{"deployment": u.Spec.Deployment, "container": u.Spec.Container, "image": u.Spec.Image}
 	return spec, nil
 }
@@ -83,6 +94,7 @@ func (u *FleetUpgrade) DeepCopy() *FleetUpgrade {
 	c.Spec.Rollout.Raw = bytes.Clone(u.Spec.Rollout.Raw)
 	c.Spec.Approved = slices.Clone(u.Spec.Approved)
 	c.Status.Counts = maps.Clone(u.Status.Counts)
+	c.Status.Failed = slices.Clone(u.Status.Failed)
 	c.Status.Conditions = slices.Clone(u.Status.Conditions)
 	return &c
 }

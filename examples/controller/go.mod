@@ -2,11 +2,15 @@ module github.com/drydock/drydock/examples/controller
 
 go 1.26.0
 
-replace github.com/drydock/drydock => ../..
+replace (
+	github.com/drydock/drydock => ../..
+	github.com/drydock/drydock/storage/kubernetes => ../../storage/kubernetes
+)
 
 require (
 	github.com/go-logr/logr v1.4.4
 	github.com/drydock/drydock v0.0.0
+	github.com/drydock/drydock/storage/kubernetes v0.0.0
 	github.com/stretchr/testify v1.12.1
 	k8s.io/api v0.37.2
 	k8s.io/apimachinery v0.37.2

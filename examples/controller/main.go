@@ -4,6 +4,7 @@ package main
 
 import (
 	"context"
+	"errors"
 	"flag"
 	"log"
 	"log/slog"
@@ -20,14 +21,16 @@ import (
 	metricsserver "sigs.k8s.io/controller-runtime/pkg/metrics/server"
 
 	"github.com/drydock/drydock/orchestration"
-	"github.com/drydock/drydock/storage/sqlite"
 )
 
 // controller-runtime adds -kubeconfig.
 var (
-	storePath = flag.String("store", "drydock.db", "the SQLite `file` that keeps the rollouts")
-	poll      = flag.Duration("poll", time.Second, "how often to look at a Deployment that is rolling")
-	lease     = flag.Duration("lease", 15*time.Second, "how long a rollout waits after a crash in mid-pass")
+	storePath      = flag.String("store", "", "a SQLite `file` to keep the rollouts in, and not the cluster")
+	leaderElect    = flag.Bool("leader-elect", false, "let only one of several replicas work at a time")
+	metricsAddress = flag.String("metrics", "0", "the `address` of /metrics, or 0 for none")
+	probesAddress  = flag.String("probes", "0", "the `address` of /healthz and /readyz, or 0 for none")
+	poll           = flag.Duration("poll", time.Second, "how often to look at a Deployment that is rolling")
+	lease          = flag.Duration("lease", 15*time.Second, "how long a rollout waits after a crash in mid-pass")
 )
 
 func main() {
@@ -38,11 +41,18 @@ func main() {
 	}
 }
 
-func run(ctx context.Context, config *rest.Config) error {
+func run(ctx context.Context, config *rest.Config) (err error) {
 	// The cache only wakes the reconciler, so it need hold no other ConfigMap.
 	mgr, err := ctrl.NewManager(config, ctrl.Options{
-		Scheme:  newScheme(),
-		Metrics: metricsserver.Options{BindAddress: "0"},
+		Scheme:                 newScheme(),
+		Metrics:                metricsserver.Options{BindAddress: *metricsAddress},
+		HealthProbeBindAddress: *probesAddress,
+
+		LeaderElection:                *leaderElect,
+		LeaderElectionID:              "fleet-upgrade",
+		LeaderElectionNamespace:       home,
+		LeaderElectionReleaseOnCancel: true,
+
 		Cache: cache.Options{ByObject: map[client.Object]cache.ByObject{&corev1.ConfigMap{}: {
 			Namespaces: map[string]cache.Config{policyKey.Namespace: {}},
 			Field:      fields.OneTermEqualSelector("metadata.name", policyKey.Name),
@@ -61,11 +71,11 @@ func run(ctx context.Context, config *rest.Config) error {
 	}
 	kube := cluster{live}
 
-	store, err := sqlite.Open(ctx, *storePath, sqlite.Options{})
+	store, closeStore, err := openStore(ctx, config, *storePath)
 	if err != nil {
 		return err
 	}
-	defer store.Close()
+	defer func() { err = errors.Join(err, closeStore()) }()
 	executor, err := newExecutor(kube)
 	if err != nil {
 		return err
@@ -84,7 +94,7 @@ func run(ctx context.Context, config *rest.Config) error {
 	}
 
 	r := &reconciler{kube: kube, rollouts: rollouts, events: mgr.GetEventRecorder("fleet-upgrade")}
-	if err := r.register(mgr); err != nil {
+	if err := errors.Join(r.register(mgr), monitor(mgr, rollouts, store)); err != nil {
 		return err
 	}
 	return mgr.Start(ctx)

@@ -19,6 +19,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/predicate"
 
 	"github.com/drydock/drydock/orchestration"
+	"github.com/drydock/drydock/storage/kubernetes"
 )
 
 const (
@@ -27,6 +28,8 @@ const (
 	// 1000 seconds, could waste much of a window.
 	longestWait = 30 * time.Second
 )
+
+var byController = orchestration.By("the controller")
 
 type reconciler struct {
 	kube     cluster
@@ -58,21 +61,34 @@ func everyUpgrade(cache client.Reader) handler.MapFunc {
 	}
 }
 
-// Reconcile tells drydock what the resource wants, drives one pass, and reports.
-func (r *reconciler) Reconcile(ctx context.Context, req ctrl.Request) (ctrl.Result, error) {
+// Reconcile looks after the resource of a name, and what earlier ones left behind.
+func (r *reconciler) Reconcile(ctx context.Context, req ctrl.Request) (result ctrl.Result, err error) {
+	var presentID string
 	u := new(FleetUpgrade)
-	if err := r.kube.Get(ctx, req.NamespacedName, u); err != nil {
-		return ctrl.Result{}, client.IgnoreNotFound(err)
+	if err = r.kube.Get(ctx, req.NamespacedName, u); err == nil {
+		result, err = r.drive(ctx, u)
+		presentID = u.id()
+	} else if apierrors.IsNotFound(err) {
+		err = nil
 	}
-	deleting := !u.DeletionTimestamp.IsZero()
-	if !deleting && controllerutil.AddFinalizer(u, finalizer) {
-		if err := r.kube.Update(ctx, u); err != nil {
-			return ctrl.Result{}, err
-		}
+	if err != nil {
+		return ctrl.Result{}, err
 	}
+	orphansLeft, err := r.retireOrphans(ctx, req.Name, presentID)
+	if orphansLeft && (result.IsZero() || result.RequeueAfter > *poll) {
+		result.RequeueAfter = *poll
+	}
+	return result, err
+}
 
+// drive tells drydock what the resource wants, drives one pass, and reports.
+func (r *reconciler) drive(ctx context.Context, u *FleetUpgrade) (ctrl.Result, error) {
+	deleting := !u.DeletionTimestamp.IsZero()
 	var fault error // what a person has to mend
 	if !deleting {
+		if err := r.takeOn(ctx, u); err != nil {
+			return ctrl.Result{}, err
+		}
 		if fault = r.apply(ctx, u); fault != nil && !needsPerson(fault) {
 			return ctrl.Result{}, fault
 		}
@@ -81,7 +97,7 @@ func (r *reconciler) Reconcile(ctx context.Context, req ctrl.Request) (ctrl.Resu
 		return ctrl.Result{}, err
 	}
 
-	pass, err := r.rollouts.Reconcile(ctx, u.Name)
+	pass, err := r.rollouts.Reconcile(ctx, u.id())
 	if errors.Is(err, orchestration.ErrNotFound) { // It was refused, or is deleted already.
 		pass = orchestration.Pass{Done: deleting, After: longestWait}
 	} else if err != nil {
@@ -98,7 +114,14 @@ func (r *reconciler) Reconcile(ctx context.Context, req ctrl.Request) (ctrl.Resu
 
 // apply hands the spec to drydock and checks the policy. Each call is safe to repeat.
 func (r *reconciler) apply(ctx context.Context, u *FleetUpgrade) error {
+	// A retry comes first, since the pace of a rollout that has ended cannot be edited.
+	if err := r.retry(ctx, u); err != nil {
+		return fmt.Errorf("spec.retry: %w", err)
+	}
 	spec, err := u.rollout()
+	if err == nil {
+		spec.Supersedes, err = r.supersededIDs(ctx, u, spec.Supersedes)
+	}
 	if err == nil {
 		err = r.rollouts.Update(ctx, spec)
 	}
@@ -113,7 +136,7 @@ func (r *reconciler) apply(ctx context.Context, u *FleetUpgrade) error {
 		return fmt.Errorf("spec.rollout: %w", err)
 	}
 	for _, wave := range u.Spec.Approved {
-		if err := r.rollouts.Approve(ctx, u.Name, wave); err != nil {
+		if err := r.rollouts.Approve(ctx, u.id(), wave); err != nil {
 			return fmt.Errorf("spec.approved: %w", err)
 		}
 	}
@@ -121,26 +144,45 @@ func (r *reconciler) apply(ctx context.Context, u *FleetUpgrade) error {
 	return err
 }
 
+// retry gives the failed namespaces another attempt, once for each rise of
+// spec.retry. That is noted before the next pass, so after a crash in between
+// there is no new failure for a second call to retry.
+func (r *reconciler) retry(ctx context.Context, u *FleetUpgrade) error {
+	if u.Spec.Retry <= u.Status.Retried {
+		return nil
+	}
+	result, err := r.rollouts.Retry(ctx, u.id(), orchestration.RetryRequest{}, byController, orchestration.Because("spec.retry was raised"))
+	if err != nil && !errors.Is(err, orchestration.ErrNotFound) {
+		return err
+	}
+	if len(result.Refused) > 0 {
+		r.events.Eventf(u, nil, corev1.EventTypeWarning, "RetryRefused", fmt.Sprint("Retry", u.Spec.Retry),
+			"Not retried, since a later rollout has reached them: %d of the failed namespaces", len(result.Refused))
+	}
+	before := u.DeepCopy()
+	u.Status.Retried = u.Spec.Retry
+	return r.saveStatus(ctx, before, u.DeepCopy()) // The pass goes on with the spec that it has applied.
+}
+
 // needsPerson tells bad input from an outage, which passes by itself.
 func needsPerson(err error) bool {
 	return errors.Is(err, orchestration.ErrInvalid) || errors.Is(err, orchestration.ErrConflict) ||
 		errors.Is(err, orchestration.ErrNotFound) || errors.Is(err, orchestration.ErrState) ||
-		apierrors.IsNotFound(err) || apierrors.IsForbidden(err)
+		errors.Is(err, kubernetes.ErrFull) || apierrors.IsNotFound(err) || apierrors.IsForbidden(err)
 }
 
 // steer decides whether anything more may start. A fault pauses the rollout,
 // as the edit that could not be read may have been meant to slow or freeze it.
 func (r *reconciler) steer(ctx context.Context, u *FleetUpgrade, fault error) (err error) {
-	by := orchestration.By("the controller")
 	switch {
 	case !u.DeletionTimestamp.IsZero():
-		err = r.rollouts.Cancel(ctx, u.Name, by, orchestration.Because("the resource is being deleted"))
+		err = r.rollouts.Cancel(ctx, u.id(), byController, orchestration.Because("the resource is being deleted"))
 	case u.Spec.Paused:
-		err = r.rollouts.Pause(ctx, u.Name, by, orchestration.Because("spec.paused is set"))
+		err = r.rollouts.Pause(ctx, u.id(), byController, orchestration.Because("spec.paused is set"))
 	case fault != nil:
-		err = r.rollouts.Pause(ctx, u.Name, by, orchestration.Because("the spec or the policy is invalid"))
+		err = r.rollouts.Pause(ctx, u.id(), byController, orchestration.Because("the spec or the policy is invalid"))
 	default:
-		err = r.rollouts.Resume(ctx, u.Name, by)
+		err = r.rollouts.Resume(ctx, u.id(), byController)
 	}
 	if errors.Is(err, orchestration.ErrState) || errors.Is(err, orchestration.ErrNotFound) {
 		return nil // It has ended, is over its failure budget, or was never submitted.
@@ -150,7 +192,7 @@ func (r *reconciler) steer(ctx context.Context, u *FleetUpgrade, fault error) (e
 
 // release forgets a rollout that has ended, and lets its resource go.
 func (r *reconciler) release(ctx context.Context, u *FleetUpgrade) error {
-	if err := r.rollouts.Delete(ctx, u.Name); err != nil && !errors.Is(err, orchestration.ErrNotFound) {
+	if err := r.rollouts.Delete(ctx, u.id()); err != nil && !errors.Is(err, orchestration.ErrNotFound) {
 		return err
 	}
 	if !controllerutil.RemoveFinalizer(u, finalizer) {

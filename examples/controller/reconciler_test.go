@@ -2,8 +2,6 @@ package main
 
 import (
 	"fmt"
-	"os"
-	"path/filepath"
 	"strings"
 	"testing"
 	"time"
@@ -15,9 +13,6 @@ import (
 	eventsv1 "k8s.io/api/events/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-
-	"github.com/drydock/drydock/orchestration"
-	"github.com/drydock/drydock/storage/sqlite"
 )
 
 func TestRolloutOutlivesARestartAndHonoursANewFreeze(t *testing.T) {
@@ -94,15 +89,43 @@ func TestPacePauseAndApprovalFollowTheSpec(t *testing.T) {
 		"Normal OperationSucceeded: edits-b", "Normal OperationSucceeded: edits-c", "Normal OperationSucceeded: edits-d")
 }
 
+var stuck = appsv1.DeploymentCondition{
+	Type: appsv1.DeploymentProgressing, Status: corev1.ConditionFalse, Reason: "ProgressDeadlineExceeded", Message: strings.Repeat("é", 1000),
+}
+
+func TestFailedNamespacesAreListedAndRetriedOnceForEachRise(t *testing.T) {
+	s := newScene(t, "retry")
+	s.setPolicy(open)
+	s.addShops("ab")
+	s.submit(`"parallel": 2`)
+	s.awaitUpdated("ab")
+	s.ready("a", stuck)
+	s.ready("b")
+	s.await("Succeeded=False Failed")
+	failed := s.get(t).Status.Failed
+	require.Len(t, failed, 1)
+	assert.Equal(t, "retry-a", failed[0].Namespace)
+	assert.Contains(t, failed[0].Message, "deployment shop is stuck")
+
+	s.edit(`{"retry": 1}`)
+	assert.Contains(t, s.await("Succeeded=False Failed"), "retried 1 operation")
+	s.ready("a")
+	s.edit(`{"paused": true}`) // Another pass, which must not retry.
+	s.await("Succeeded=False Failed")
+
+	s.edit(`{"paused": false, "retry": 2, "rollout": {"timeout": "1h"}}`)
+	s.await("Valid=True Valid")
+	s.await("Succeeded=True Succeeded")
+	assert.Empty(t, s.get(t).Status.Failed)
+}
+
 func TestFailureBudgetHoldsUntilItIsRaised(t *testing.T) {
 	s := newScene(t, "budget")
 	s.setPolicy(open)
 	s.addShops("ab")
 	s.submit(`"maxFailures": 0`)
 	s.awaitUpdated("a")
-	s.ready("a", appsv1.DeploymentCondition{
-		Type: appsv1.DeploymentProgressing, Status: corev1.ConditionFalse, Reason: "ProgressDeadlineExceeded", Message: strings.Repeat("é", 1000),
-	})
+	s.ready("a", stuck)
 	s.await("Progressing=False PausedByBudget")
 	s.awaitEvents("Warning OperationFailed: budget-a: ")
 
@@ -165,7 +188,7 @@ func TestInvalidInputShowsInAConditionAndStartsNothing(t *testing.T) {
 	invalid("cannot change parameters")
 	s.setPolicy(open)
 	s.edit(`{"image": "` + newImage + `", "approved": ["everyone"]}`)
-	invalid(`spec.approved: orchestration "invalid" has no wave "everyone"`)
+	invalid(`spec.approved: orchestration "invalid_` + string(s.get(t).UID) + `" has no wave "everyone"`)
 	s.awaitUpdated("a")
 
 	s.edit(`{"approved": null}`)
@@ -203,13 +226,7 @@ func TestDeletionCancelsWaitsAndForgets(t *testing.T) {
 	})
 	s.awaitUpdated("a")
 
-	store, err := sqlite.Open(t.Context(), s.store(), sqlite.Options{MustExist: true})
-	require.NoError(t, err)
-	defer store.Close()
-	m, err := orchestration.New(orchestration.Config{Store: store})
-	require.NoError(t, err)
-	_, err = m.Get(t.Context(), s.name)
-	assert.ErrorIs(t, err, orchestration.ErrNotFound)
+	assert.Empty(t, s.stored(t))
 
 	// The name is free again, and a finished rollout can be deleted too.
 	s.submit(`"parallel": 3`)
@@ -227,11 +244,7 @@ func TestLostStoreDoesNotRepeatARollout(t *testing.T) {
 	s.awaitCounts(counts{"in progress": 1, "pending": 1})
 	s.kill()
 	s.ready("a")
-	files, err := filepath.Glob(s.store() + "*")
-	require.NoError(t, err)
-	for _, file := range files {
-		require.NoError(t, os.Remove(file))
-	}
+	s.deleteStore()
 
 	s.start()
 	assert.Contains(t, s.await("Valid=False Invalid"), "the store has lost this rollout")

@@ -29,6 +29,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/envtest"
 
 	"github.com/drydock/drydock/orchestration"
+	"github.com/drydock/drydock/storage/kubernetes"
 )
 
 // controllerVariable makes the test binary act as the controller.
@@ -77,7 +78,7 @@ var (
 		if kubeconfig, err = user.KubeConfig(); err != nil {
 			return err
 		}
-		return create("deploy/rbac.yaml")
+		return errors.Join(create("deploy/rbac.yaml"), create("deploy/controller.yaml"))
 	})
 )
 
@@ -114,47 +115,98 @@ func create(path string) error {
 	}
 }
 
-// A scene is a controller's process, its store, and one FleetUpgrade with its
+// A scene is a controller's processes, their store, and one FleetUpgrade with its
 // namespaces. No pod runs on envtest, so the test says when a Deployment is ready.
 type scene struct {
 	*testing.T
-	name, dir  string
-	controller *exec.Cmd
+	name, kubeconfig string
+	// dir is the controllers' working directory.
+	dir         string
+	controllers []*exec.Cmd
 }
 
+// newScene has one controller running.
 func newScene(t *testing.T, name string) *scene {
+	t.Helper()
+	s := newEmptyScene(t, name)
+	s.start()
+	return s
+}
+
+func newEmptyScene(t *testing.T, name string) *scene {
 	t.Helper()
 	err := startCluster()
 	if errors.Is(err, errNotInstalled) && os.Getenv("CI") != "true" {
 		t.Skip(err)
 	}
 	require.NoError(t, err)
-	s := &scene{T: t, name: name, dir: t.TempDir()}
-	require.NoError(t, os.WriteFile(filepath.Join(s.dir, "kubeconfig"), kubeconfig, 0o600))
-	s.start()
+	s := &scene{T: t, name: name, dir: t.TempDir(), kubeconfig: filepath.Join(t.TempDir(), "kubeconfig")}
+	require.NoError(t, os.WriteFile(s.kubeconfig, kubeconfig, 0o600))
 	t.Cleanup(func() {
 		s.kill()
-		ctx, u := context.Background(), &FleetUpgrade{ObjectMeta: metav1.ObjectMeta{Name: s.name}}
-		assert.NoError(t, client.IgnoreNotFound(admin.Patch(ctx, u, mergePatch(`{"metadata": {"finalizers": null}}`))))
-		assert.NoError(t, client.IgnoreNotFound(admin.Delete(ctx, u)))
-		assert.NoError(t, client.IgnoreNotFound(admin.Delete(ctx, policyMap(""))))
+		s.forceDeleteAll()
+		s.deleteStore()
+		assert.NoError(t, client.IgnoreNotFound(admin.Delete(context.Background(), policyMap(""))))
 	})
 	return s
 }
 
-func (s *scene) start() {
-	s.controller = exec.Command(os.Args[0], "-kubeconfig", filepath.Join(s.dir, "kubeconfig"), "-store", s.store(), "-poll", "100ms", "-lease", "2s")
-	s.controller.Env = append(os.Environ(), controllerVariable+"=1")
-	s.controller.Stderr = s.Output()
-	require.NoError(s, s.controller.Start())
+func (s *scene) start(flags ...string) {
+	self, err := os.Executable()
+	require.NoError(s, err)
+	s.startProgram(self, flags...)
 }
 
+func (s *scene) startProgram(path string, flags ...string) {
+	controller := exec.Command(path, append(flags, "-kubeconfig", s.kubeconfig, "-poll", "100ms", "-lease", "2s")...)
+	controller.Dir = s.dir
+	controller.Env = append(os.Environ(), controllerVariable+"=1")
+	controller.Stderr = s.Output()
+	require.NoError(s, controller.Start())
+	s.controllers = append(s.controllers, controller)
+}
+
+// kill kills all controllers, none of which may have ended by itself.
 func (s *scene) kill() {
-	assert.NoError(s, s.controller.Process.Kill())
-	assert.Error(s, s.controller.Wait())
+	for len(s.controllers) > 0 {
+		s.killOldest()
+	}
 }
 
-func (s *scene) store() string { return filepath.Join(s.dir, "drydock.db") }
+func (s *scene) killOldest() {
+	assert.NoError(s, s.controllers[0].Process.Kill())
+	assert.Error(s, s.controllers[0].Wait())
+	s.controllers = s.controllers[1:]
+}
+
+// forceDeleteAll deletes the resources without waiting for their finalizers.
+func (s *scene) forceDeleteAll() {
+	ctx := context.Background()
+	var list FleetUpgradeList
+	require.NoError(s, admin.List(ctx, &list))
+	for _, u := range list.Items {
+		assert.NoError(s, admin.Delete(ctx, &u))
+		assert.NoError(s, client.IgnoreNotFound(admin.Patch(ctx, &u, mergePatch(`{"metadata": {"finalizers": null}}`))))
+	}
+}
+
+func (s *scene) deleteStore() {
+	assert.NoError(s, admin.DeleteAllOf(context.Background(), &corev1.Secret{}, client.InNamespace(home)))
+}
+
+// stored returns the IDs of the orchestrations in the cluster's store.
+func (s *scene) stored(t require.TestingT) (ids []string) {
+	store, err := kubernetes.Open(s.Context(), env.Config, kubernetes.Options{Namespace: home, MustExist: true})
+	require.NoError(t, err)
+	m, err := orchestration.New(orchestration.Config{Store: store})
+	require.NoError(t, err)
+	page, err := m.List(s.Context(), orchestration.Query{})
+	require.NoError(t, err)
+	for _, o := range page.Items {
+		ids = append(ids, o.ID)
+	}
+	return ids
+}
 
 func policyMap(policy string) *corev1.ConfigMap {
 	return &corev1.ConfigMap{

@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"strings"
@@ -10,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/equality"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/drydock/drydock/orchestration"
@@ -24,21 +26,50 @@ func (r *reconciler) report(ctx context.Context, u *FleetUpgrade, fault error) e
 		u.setCondition("Valid", true, "valid", "The spec and the policy are in force")
 	}
 
-	switch o, err := r.rollouts.Get(ctx, u.Name); {
+	switch o, err := r.rollouts.Get(ctx, u.id()); {
 	case errors.Is(err, orchestration.ErrNotFound):
 		u.setCondition("Progressing", false, "invalid", "See the condition Valid")
 	case err != nil:
 		return err
 	default:
 		u.describe(o)
+		if u.Status.Failed, err = r.failures(ctx, o); err != nil {
+			return err
+		}
 		if err := r.publishEvents(ctx, u); err != nil {
 			return err
 		}
 	}
+	return r.saveStatus(ctx, before, u)
+}
+
+// saveStatus writes u's status, if it differs from before's, and reads the resource back into u.
+func (r *reconciler) saveStatus(ctx context.Context, before, u *FleetUpgrade) error {
 	if equality.Semantic.DeepEqual(before.Status, u.Status) {
 		return nil
 	}
-	return r.kube.Status().Patch(ctx, u, client.MergeFrom(before))
+	// An edit of the spec meanwhile does no harm, but a resource made anew must not get this status.
+	patch, err := json.Marshal([]map[string]any{
+		{"op": "test", "path": "/metadata/uid", "value": u.UID},
+		{"op": "add", "path": "/status", "value": u.Status},
+	})
+	if err != nil {
+		return err
+	}
+	return r.kube.Status().Patch(ctx, u, client.RawPatch(types.JSONPatchType, patch))
+}
+
+// failures lists the first failed namespaces. The counts say how many there are.
+func (r *reconciler) failures(ctx context.Context, o orchestration.Orchestration) ([]Failure, error) {
+	if o.Counts[orchestration.Failed] == 0 {
+		return nil, nil
+	}
+	page, err := r.rollouts.Operations(ctx, o.ID, orchestration.Query{States: []orchestration.State{orchestration.Failed}, Limit: 20})
+	var failures []Failure
+	for _, op := range page.Items {
+		failures = append(failures, Failure{Namespace: op.Runtime.ID, Message: clip(op.Message, 1024)})
+	}
+	return failures, err
 }
 
 func (u *FleetUpgrade) describe(o orchestration.Orchestration) {
@@ -66,7 +97,7 @@ func (u *FleetUpgrade) setCondition(kind string, holds bool, reason, message str
 
 // publishEvents passes on drydock's events, from where the status says it left off.
 func (r *reconciler) publishEvents(ctx context.Context, u *FleetUpgrade) error {
-	news, err := r.rollouts.Events(ctx, u.Name, u.Status.LastEvent, 0)
+	news, err := r.rollouts.Events(ctx, u.id(), u.Status.LastEvent, 0)
 	for _, e := range news {
 		severity := corev1.EventTypeNormal
 		if e.Type == orchestration.WarningEvent || e.State == orchestration.Failed {

@@ -16,6 +16,7 @@ spec:
         - {name: State, type: string, jsonPath: .status.state}
         - {name: Wave, type: string, jsonPath: .status.wave}
         - {name: Done, type: integer, jsonPath: .status.counts.succeeded}
+        - {name: Failed, type: integer, jsonPath: .status.counts.failed}
         - {name: Reason, type: string, jsonPath: '.status.conditions[?(@.type=="Progressing")].reason'}
         - {name: Age, type: date, jsonPath: .metadata.creationTimestamp}
       schema:
@@ -57,9 +58,17 @@ spec:
                   type: array
                   maxItems: 1000
                   items: {type: string}
+                retry:
+                  description: Raising this number gives each failed namespace another attempt.
+                  type: integer
+                  format: int64
+                  minimum: 0
             status:
               type: object
               properties:
+                orchestration:
+                  description: The orchestration's ID in the store.
+                  type: string
                 state:
                   description: The orchestration's state.
                   type: string
@@ -70,6 +79,18 @@ spec:
                   description: The number of namespaces in each state.
                   type: object
                   additionalProperties: {type: integer}
+                failed:
+                  description: The first 20 namespaces that have failed, and why.
+                  type: array
+                  items:
+                    type: object
+                    properties:
+                      namespace: {type: string}
+                      message: {type: string}
+                retried:
+                  description: The last value of spec.retry that was acted on.
+                  type: integer
+                  format: int64
                 lastEvent:
                   description: The number of the last drydock event that was published.
                   type: integer

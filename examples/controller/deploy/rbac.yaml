@@ -27,6 +27,11 @@ kind: Role
 metadata: {name: fleet-upgrade, namespace: drydock}
 rules:
   - {apiGroups: [""], resources: [configmaps], resourceNames: [maintenance], verbs: [get, list, watch]}
+  # The store. Keep other Secrets out of this namespace.
+  - {apiGroups: [""], resources: [secrets], verbs: [get, list, create, update, patch, deletecollection]}
+  # Leader election.
+  - {apiGroups: [coordination.k8s.io], resources: [leases], verbs: [get, create, update]}
+  - {apiGroups: [""], resources: [events], verbs: [create, patch]}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding
