@@ -137,8 +137,8 @@ func (f *policyFile) locate(err error) error {
 	return faults
 }
 
-// checkNotHollow refuses a policy that stops at "rules:" or "deny:" and says
-// nothing else about time. It is valid, but would be always open.
+// checkNotHollow refuses a policy that stops at "rules:", "deny:" or "guards:" and
+// says nothing else. It is valid, but would be always open.
 func checkNotHollow(data []byte) error {
 	if !bytes.Contains(data, []byte("null")) {
 		return nil
@@ -147,7 +147,7 @@ func checkNotHollow(data []byte) error {
 	if err != nil {
 		return err
 	}
-	for _, n := range slices.Concat(childrenNamed(root, "rules"), childrenNamed(root, "deny"), childrenNamed(root, "default")) {
+	for _, n := range slices.Concat(childrenNamed(root, "rules"), childrenNamed(root, "deny"), childrenNamed(root, "default"), childrenNamed(root, "guards")) {
 		if n.Kind != document.Null {
 			return nil
 		}

@@ -6,7 +6,7 @@ import "math/bits"
 const (
 	firstFormat = 1
 	// secondFormat added rules, "from" and "except", lists of a month's days,
-	// "of" a month, and wall-clock ends on a later date.
+	// "of" a month, wall-clock ends on a later date, and a policy's guards.
 	secondFormat = 2
 )
 
@@ -42,6 +42,9 @@ func (d *days) inFirstFormat() bool {
 }
 
 func (p *Policy) storedFormat() uint8 {
+	if len(p.guards) > 0 || len(p.down) > 0 {
+		return secondFormat
+	}
 	format := max(highestFormat(p.deny), p.fallback.storedFormat())
 	for _, r := range p.rules {
 		format = max(format, highestFormat(r.deny), r.grant.storedFormat())

@@ -51,10 +51,12 @@ func (r *policyReader) read(v document.Value) {
 	if !v.Present() {
 		v.Failf("the policy is empty")
 	}
-	p, o := r.policy, v.Object("zone", "deny", "rules", "default", "preferOwnWindow")
+	p, o := r.policy, v.Object("zone", "deny", "rules", "default", "preferOwnWindow", "guards", "down")
 	p.zone, p.preferOwn = readZone(o.Get("zone")), o.Get("preferOwnWindow").Bool()
 	p.deny = r.list(o.Get("deny"))
 	p.fallback = r.fallback(o.Get("default"))
+	p.guards = r.guards(o.Get("guards"))
+	p.down = r.down(o.Get("down"))
 	rules := o.Get("rules")
 	if rules.Len() > maxRules {
 		rules.Failf("%d rules are more than the limit of %d", rules.Len(), maxRules)
@@ -163,10 +165,7 @@ func (r *policyReader) rule(v document.Value) rule {
 		v.Failf("want a rule, not nothing")
 	}
 	o := v.Object(ruleKeys...)
-	out := rule{name: o.Get("name").Text(), place: v.Place(), match: r.match(o.Get("match")), deny: r.list(o.Get("deny"))}
-	if len(out.name) > maxName || strings.ContainsFunc(out.name, unicode.IsControl) {
-		o.Get("name").Failf("a name has at most %d bytes, and no control characters", maxName)
-	}
+	out := rule{name: readName(o.Get("name")), place: v.Place(), match: r.match(o.Get("match")), deny: r.list(o.Get("deny"))}
 	if windows := o.Get("windows"); windows.Written() && len(out.match) > 1 {
 		windows.Failf(`"windows" with several keys in "match" is ambiguous, since Kyma's lifecycle-manager takes a rule if any key fits: ` +
 			`write "allow" in place of "windows" if all must fit, or one rule for each key if any may`)
@@ -183,12 +182,25 @@ func (r *policyReader) rule(v document.Value) rule {
 	return out
 }
 
+func readName(v document.Value) string {
+	name := v.Text()
+	if !isName(name) {
+		v.Failf("a name has at most %d bytes, and no control characters", maxName)
+	}
+	return name
+}
+
+// isName reports whether a text is short and plain enough to be shown in messages.
+func isName(text string) bool {
+	return len(text) <= maxName && !strings.ContainsFunc(text, unicode.IsControl)
+}
+
 // match returns the conditions in the order of their keys.
 func (r *policyReader) match(v document.Value) (conditions []condition) {
 	seen := map[string]bool{}
 	for key, value := range v.Entries() {
 		switch canonical := label.Key(key); {
-		case key == "" || len(key) > maxName || strings.ContainsFunc(key, unicode.IsControl):
+		case key == "" || !isName(key):
 			value.Failf("a label's key has 1 to %d bytes, and no control characters", maxName)
 		case seen[canonical]:
 			value.Failf("repeated key %s (keys ignore letter case)", document.Quote(key))

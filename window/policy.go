@@ -5,9 +5,11 @@ import (
 	"encoding/json"
 	"fmt"
 	"slices"
+	"strconv"
 	"unicode/utf8"
 
 	"github.com/drydock/drydock/internal/document"
+	"github.com/drydock/drydock/internal/label"
 )
 
 // Policy gives runtimes their windows and freezes, by their labels. It is
@@ -20,13 +22,17 @@ import (
 //  2. the first matching rule, passing over rules that have only freezes;
 //  3. the default;
 //  4. its own;
-//  5. "always", if the policy has nothing but freezes. Otherwise it has none.
+//  5. "always", if the policy has nothing but freezes and guards. Otherwise it has none.
+//
+// A policy also holds the fleet's guards. See [Guard].
 type Policy struct {
 	zone      *zone
 	deny      []placed
 	rules     []rule
 	fallback  *grant // the default, or nil
 	preferOwn bool
+	guards    []Guard
+	down      conditions
 
 	keys     []string       // of the labels that rules look at, as first spelt
 	keyIndex map[string]int // into keys, by canonical key
@@ -61,7 +67,7 @@ type grant struct {
 
 type rule struct {
 	name, place string
-	match       []condition
+	match       conditions
 	grant       *grant   // nil if it has only freezes
 	deny        []placed // nil if it has no such key
 }
@@ -93,12 +99,22 @@ func (p *Policy) Zone() string {
 	return p.home().name
 }
 
-// LabelKeys returns the keys of the labels that the policy looks at.
+// LabelKeys returns the keys of the labels that the policy looks at, in its
+// rules, its guards and "down".
 func (p *Policy) LabelKeys() []string {
 	if p == nil {
 		return nil
 	}
-	return slices.Clone(p.keys)
+	keys := slices.Clone(p.keys)
+	listed := map[string]bool{}
+	for _, key := range p.guardKeys() {
+		canonical := label.Key(key)
+		if _, inRule := p.keyIndex[canonical]; !inRule && !listed[canonical] {
+			listed[canonical] = true
+			keys = append(keys, key)
+		}
+	}
+	return keys
 }
 
 func (p *Policy) home() *zone { return cmp.Or(p.zone, utc) }
@@ -120,6 +136,11 @@ type PolicySpec struct {
 	Default []Window
 	// PreferOwnWindow puts a runtime's own windows before the rules. Freezes still hold.
 	PreferOwnWindow bool
+	// Guards cap how many runtimes may be down, across all orchestrations.
+	Guards []GuardSpec
+	// Down is the labels that mark a runtime as broken, written as [Rule.Match] is.
+	// If it is not nil, it may not be empty.
+	Down map[string]string
 }
 
 // Rule gives windows, freezes or both to the runtimes that it matches. With
@@ -138,14 +159,24 @@ type Rule struct {
 
 // NewPolicy checks a spec and returns its policy. Its error is of type [Problems].
 func NewPolicy(spec PolicySpec) (*Policy, error) {
-	j := policyJSON[[]Window]{Zone: spec.Zone, PreferOwnWindow: spec.PreferOwnWindow, Deny: spec.Deny, Default: spec.Default}
+	j := policyJSON[[]Window]{Zone: spec.Zone, PreferOwnWindow: spec.PreferOwnWindow, Deny: spec.Deny, Default: spec.Default, Down: spec.Down}
 	for i, r := range spec.Rules {
-		for key, pattern := range r.Match {
-			if !utf8.ValidString(key) || !utf8.ValidString(pattern) { // JSON would quietly mend it
-				return nil, Problems{{Severity: SeverityError, Place: document.IndexPlace("rules", i) + ".match", Message: "the text is not valid UTF-8"}}
-			}
+		if !isUTF8(r.Match) {
+			return nil, notUTF8(document.IndexPlace("rules", i) + ".match")
 		}
 		j.Rules = append(j.Rules, ruleJSON{Name: r.Name, Match: r.Match, Allow: r.Allow, Deny: r.Deny})
+	}
+	for i, g := range spec.Guards {
+		if !utf8.ValidString(g.Per) {
+			return nil, notUTF8(document.IndexPlace("guards", i) + ".per")
+		}
+		if !isUTF8(g.Match) {
+			return nil, notUTF8(document.IndexPlace("guards", i) + ".match")
+		}
+		j.Guards = append(j.Guards, g.json())
+	}
+	if !isUTF8(spec.Down) {
+		return nil, notUTF8("down")
 	}
 	data, err := json.Marshal(j)
 	if err != nil {
@@ -154,12 +185,50 @@ func NewPolicy(spec PolicySpec) (*Policy, error) {
 	return ParsePolicy(data)
 }
 
+// isUTF8 is checked before encoding, since encoding/json would quietly mend the text.
+func isUTF8(match map[string]string) bool {
+	for key, pattern := range match {
+		if !utf8.ValidString(key) || !utf8.ValidString(pattern) {
+			return false
+		}
+	}
+	return true
+}
+
+func notUTF8(place string) Problems {
+	return Problems{{Severity: SeverityError, Place: place, Message: "the text is not valid UTF-8"}}
+}
+
 type policyJSON[Default []Window | *partialJSON] struct {
-	Zone            string     `json:"zone,omitempty"`
-	PreferOwnWindow bool       `json:"preferOwnWindow,omitempty"`
-	Deny            []Window   `json:"deny,omitempty"`
-	Rules           []ruleJSON `json:"rules,omitempty"`
-	Default         Default    `json:"default,omitzero"`
+	Zone            string            `json:"zone,omitempty"`
+	PreferOwnWindow bool              `json:"preferOwnWindow,omitempty"`
+	Deny            []Window          `json:"deny,omitempty"`
+	Rules           []ruleJSON        `json:"rules,omitempty"`
+	Default         Default           `json:"default,omitzero"`
+	Guards          []guardJSON       `json:"guards,omitempty"`
+	Down            map[string]string `json:"down,omitzero"`
+}
+
+type guardJSON struct {
+	Name         string            `json:"name,omitempty"`
+	Per          string            `json:"per,omitempty"`
+	MaxDown      json.RawMessage   `json:"maxDown,omitempty"` // a number, or a string for a percentage
+	Match        map[string]string `json:"match,omitempty"`
+	Rest         string            `json:"rest,omitempty"`
+	IgnoreFailed bool              `json:"ignoreFailed,omitempty"`
+}
+
+func (g GuardSpec) json() guardJSON {
+	j := guardJSON{Name: g.Name, Per: g.Per, Match: g.Match, IgnoreFailed: g.IgnoreFailed}
+	if count, err := strconv.Atoi(g.MaxDown); err == nil {
+		j.MaxDown = json.RawMessage(strconv.Itoa(count))
+	} else if g.MaxDown != "" {
+		j.MaxDown, _ = json.Marshal(g.MaxDown) // A string always encodes.
+	}
+	if g.Rest != 0 {
+		j.Rest = document.FormatDuration(g.Rest)
+	}
+	return j
 }
 
 type ruleJSON struct {
@@ -190,10 +259,7 @@ func marshalPolicy[Default []Window | *partialJSON](p *Policy, fallback Default)
 		j.Zone = p.zone.name
 	}
 	for _, r := range p.rules {
-		out := ruleJSON{Name: r.name, Match: map[string]string{}}
-		for _, c := range r.match {
-			out.Match[c.key] = c.pattern.text
-		}
+		out := ruleJSON{Name: r.name, Match: r.match.patterns()}
 		if r.deny != nil {
 			out.Deny = unplaced(r.deny)
 		}
@@ -203,6 +269,13 @@ func marshalPolicy[Default []Window | *partialJSON](p *Policy, fallback Default)
 			out.partialJSON = r.grant.partial.json()
 		}
 		j.Rules = append(j.Rules, out)
+	}
+	for _, g := range p.guards {
+		spec := GuardSpec{Name: g.Name, Per: g.Per, MaxDown: g.maxDown.String(), Match: g.match.patterns(), Rest: g.Rest, IgnoreFailed: g.IgnoreFailed}
+		j.Guards = append(j.Guards, spec.json())
+	}
+	if len(p.down) > 0 {
+		j.Down = p.down.patterns()
 	}
 	return json.Marshal(j)
 }
