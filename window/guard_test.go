@@ -151,3 +151,26 @@ func TestScopeIsOfPerAndMatchAlone(t *testing.T) {
 		assert.NotEqual(t, guards[0].Scope(), other.Scope())
 	}
 }
+
+func TestLintWarnsOfGuardsThatProtectLessThanTheySeemTo(t *testing.T) {
+	var opts window.LintOptions
+	for _, cluster := range strings.Split("a a b b c c c d", " ") {
+		opts.Fleet = append(opts.Fleet, window.Runtime{Labels: map[string]string{"Cluster": cluster, "health": "good"}})
+	}
+	for guard, want := range map[string][]string{
+		`{"per": "cluster", "maxDown": 1}`:     nil,
+		`{"per": "cluster", "maxDown": "99%"}`: nil,
+		`{"per": "clustr", "maxDown": 9}`:      {`guards[0].per: no runtime has the label "clustr", so all are one group (did you mean "Cluster"?)`},
+		`{"per": "cluster", "maxDown": 2}`:     {`guards[0].maxDown: 2 lets all of a group be down at once in 2 groups, such as the 2 runtimes with cluster "a"`},
+		`{"maxDown": 8}`:                       {`guards[0].maxDown: 8 lets all 8 runtimes that the guard covers be down at once`},
+
+		`{"per": "cluster", "maxDown": "100%", "match": {"cluster": "c|d"}}`: {`100% lets all 3 runtimes with cluster "c" be down at once`},
+		`{"maxDown": 1, "match": {"plan": "premium"}}`:                       {`guards[0].match.plan: no runtime has the label "plan"`},
+		`{"maxDown": 1, "match": {"cluster": "a│b"}}`:                        {`only looks like "|"`, `guards[0]: the guard covers no runtime`},
+	} {
+		assertWarnings(t, `{"guards": [`+guard+`]}`, opts, want...)
+	}
+	assertWarnings(t, `{"guards": [{"maxDown": 1}], "down": {"helth": "bad"}}`, opts, `down.helth: no runtime has the label "helth" (did you mean "health"?)`)
+	assertWarnings(t, `{"guards": [{"maxDown": 1}], "down": {"alarm": "on"}}`, opts)
+	assertWarnings(t, `{"down": {"health": "bad"}}`, window.LintOptions{}, "down: it has no effect")
+}

@@ -15,7 +15,8 @@ type LintOptions struct {
 	// Need is how long an operation takes. Shorter windows are warned of.
 	Need time.Duration
 	// Fleet, if it is not empty, is checked for rules that match none of it, label
-	// keys that none of it has, and runtimes that get no window.
+	// keys that none of it has, runtimes that get no window, and guards that let a
+	// whole group be down.
 	Fleet []Runtime
 }
 
@@ -42,6 +43,7 @@ func (p *Policy) Lint(at time.Time, opts LintOptions) Problems {
 		l.windows(r.deny)
 	}
 	l.grant(p.fallback)
+	l.guardPatterns()
 	for _, place := range p.blankPatterns {
 		l.warnf(place, `the pattern is missing, so every runtime fits it: YAML takes null, NULL, ~ and all after # for nothing, unless they are in quotes`)
 	}
@@ -49,8 +51,10 @@ func (p *Policy) Lint(at time.Time, opts LintOptions) Problems {
 		l.runsOut(c)
 	}
 	if len(opts.Fleet) > 0 {
-		l.unmatched()
+		keys := keysOf(opts.Fleet)
+		l.unmatched(keys)
 		l.stranded()
+		l.guardsOverFleet(keys)
 	}
 	return l.problems
 }

@@ -11,32 +11,52 @@ import (
 	"github.com/drydock/drydock/internal/label"
 )
 
-// unmatched warns of rules that match no runtime, and says why if it can.
-func (l *linter) unmatched() {
+// fleetKeys are the keys of all the labels that a fleet has.
+type fleetKeys struct {
+	spelt     []string
+	canonical map[string]bool
+}
+
+func keysOf(fleet []Runtime) fleetKeys {
 	spelt := map[string]bool{}
+	for _, r := range fleet {
+		for key := range r.Labels {
+			spelt[key] = true
+		}
+	}
+	keys := fleetKeys{spelt: slices.Sorted(maps.Keys(spelt)), canonical: map[string]bool{}}
+	for key := range spelt {
+		keys.canonical[label.Key(key)] = true
+	}
+	return keys
+}
+
+func (k fleetKeys) has(key string) bool { return k.canonical[label.Key(key)] }
+
+func (k fleetKeys) suggest(key string) string { return document.Suggest(key, k.spelt...) }
+
+func (l *linter) missingKeys(match conditions, keys fleetKeys) {
+	for _, c := range match {
+		if !keys.has(c.key) {
+			l.warnf(c.place, "no runtime has the label %q%s", c.key, keys.suggest(c.key))
+		}
+	}
+}
+
+// unmatched warns of rules that match no runtime, and says why if it can.
+func (l *linter) unmatched(keys fleetKeys) {
 	distinct := map[string]map[string]string{}
 	var key []byte
 	for _, r := range l.Fleet {
-		for k := range r.Labels {
-			spelt[k] = true
-		}
 		if key = l.appendLabels(key[:0], r.Labels); distinct[string(key)] == nil {
 			distinct[string(key)] = r.Labels
 		}
-	}
-	fleetKeys, has := slices.Sorted(maps.Keys(spelt)), map[string]bool{}
-	for _, k := range fleetKeys {
-		has[label.Key(k)] = true
 	}
 
 	var strict, folded []*rule
 	for i := range l.rules {
 		r, before := &l.rules[i], len(l.problems)
-		for _, c := range r.match {
-			if !has[label.Key(c.key)] {
-				l.warnf(c.place, "no runtime has the label %q%s", c.key, document.Suggest(c.key, fleetKeys...))
-			}
-		}
+		l.missingKeys(r.match, keys)
 		if len(l.problems) == before {
 			strict = append(strict, r)
 		}
