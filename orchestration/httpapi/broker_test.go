@@ -143,7 +143,7 @@ func (b *broker) do(method, path, body string, headers ...string) answer {
 	if route := b.route.Load().(string); route != "" {
 		checkExchange(b.t, route, body, got)
 	}
-	if got.status >= 400 || method == http.MethodGet {
+	if got.status >= 400 && got.status != http.StatusUnprocessableEntity || method == http.MethodGet {
 		require.Equal(b.t, commits, b.store.Counts().Commits, "%s %s wrote to the store", method, path)
 	}
 	return got

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"context"
+	"errors"
 	"net/http"
 
 	"github.com/drydock/drydock/internal/document"
@@ -58,6 +59,9 @@ func (h *handler) cancel(r *request) (reply, error) {
 
 // statusAfter answers a control with the state that it led to.
 func (h *handler) statusAfter(r *request, err error) (reply, error) {
+	if partial, ok := errors.AsType[*orchestration.PartialError](err); ok {
+		return partlyDone(h.presentPartial(r, partial)), nil
+	}
 	if err != nil {
 		return reply{}, err
 	}
@@ -142,13 +146,18 @@ func (h *handler) reschedule(r *request) (reply, error) {
 	return h.statusAfter(r, h.manager.Reschedule(r.Context(), r.id, runtimes, when, r.asked()...))
 }
 
-func (h *handler) skip(r *request) (reply, error)    { return h.endOperations(r, h.manager.Skip) }
-func (h *handler) abandon(r *request) (reply, error) { return h.endOperations(r, h.manager.Abandon) }
+func (h *handler) skip(r *request) (reply, error)    { return h.onRuntimes(r, h.manager.Skip) }
+func (h *handler) abandon(r *request) (reply, error) { return h.onRuntimes(r, h.manager.Abandon) }
 
-func (h *handler) endOperations(r *request, end func(context.Context, string, []string, ...orchestration.Option) error) (reply, error) {
+func (h *handler) dropNotices(r *request) (reply, error) {
+	return h.onRuntimes(r, h.manager.DropNotices)
+}
+
+// onRuntimes serves a control whose only argument is a list of runtimes.
+func (h *handler) onRuntimes(r *request, control func(context.Context, string, []string, ...orchestration.Option) error) (reply, error) {
 	var runtimes []string
 	if err := r.arguments(func(o document.Object) { runtimes = readRuntimes(o) }, "runtimes"); err != nil {
 		return reply{}, err
 	}
-	return h.statusAfter(r, end(r.Context(), r.id, runtimes, r.asked()...))
+	return h.statusAfter(r, control(r.Context(), r.id, runtimes, r.asked()...))
 }

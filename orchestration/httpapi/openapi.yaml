@@ -227,6 +227,7 @@ paths:
         "409": {$ref: "#/components/responses/Conflict"}
         "413": {$ref: "#/components/responses/TooLarge"}
         "415": {$ref: "#/components/responses/WrongMediaType"}
+        "422": {$ref: "#/components/responses/PartlyRetried"}
         "500": {$ref: "#/components/responses/Internal"}
         "503": {$ref: "#/components/responses/Busy"}
 
@@ -350,6 +351,7 @@ paths:
         "409": {$ref: "#/components/responses/Conflict"}
         "413": {$ref: "#/components/responses/TooLarge"}
         "415": {$ref: "#/components/responses/WrongMediaType"}
+        "422": {$ref: "#/components/responses/PartlyDone"}
         "500": {$ref: "#/components/responses/Internal"}
         "503": {$ref: "#/components/responses/Busy"}
 
@@ -375,6 +377,7 @@ paths:
         "409": {$ref: "#/components/responses/Conflict"}
         "413": {$ref: "#/components/responses/TooLarge"}
         "415": {$ref: "#/components/responses/WrongMediaType"}
+        "422": {$ref: "#/components/responses/PartlyDone"}
         "500": {$ref: "#/components/responses/Internal"}
         "503": {$ref: "#/components/responses/Busy"}
 
@@ -400,6 +403,33 @@ paths:
         "409": {$ref: "#/components/responses/Conflict"}
         "413": {$ref: "#/components/responses/TooLarge"}
         "415": {$ref: "#/components/responses/WrongMediaType"}
+        "422": {$ref: "#/components/responses/PartlyDone"}
+        "500": {$ref: "#/components/responses/Internal"}
+        "503": {$ref: "#/components/responses/Busy"}
+
+  /orchestrations/{id}/drop-notices:
+    parameters:
+      - $ref: "#/components/parameters/id"
+    post:
+      operationId: dropNotices
+      tags: [controls]
+      summary: Give up undelivered notices, but for a pending operation's own
+      parameters:
+        - $ref: "#/components/parameters/reason"
+      requestBody:
+        required: true
+        content:
+          application/json: {schema: {$ref: "#/components/schemas/Runtimes"}}
+      responses:
+        "200": {$ref: "#/components/responses/Status"}
+        "400": {$ref: "#/components/responses/BadRequest"}
+        "401": {$ref: "#/components/responses/Unauthenticated"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        "409": {$ref: "#/components/responses/Conflict"}
+        "413": {$ref: "#/components/responses/TooLarge"}
+        "415": {$ref: "#/components/responses/WrongMediaType"}
+        "422": {$ref: "#/components/responses/PartlyDone"}
         "500": {$ref: "#/components/responses/Internal"}
         "503": {$ref: "#/components/responses/Busy"}
 
@@ -581,6 +611,12 @@ components:
     WrongMediaType:
       description: The body has the wrong Content-Type, or is compressed.
       content: {application/json: {schema: {$ref: "#/components/schemas/Error"}}}
+    PartlyDone:
+      description: The control was applied to every runtime but those listed.
+      content: {application/json: {schema: {$ref: "#/components/schemas/Partial"}}}
+    PartlyRetried:
+      description: The retry was applied to every runtime but those refused or unfinished.
+      content: {application/json: {schema: {$ref: "#/components/schemas/PartialRetry"}}}
     Internal:
       description: The server failed, and its log has the cause. A write may have taken effect.
       content: {application/json: {schema: {$ref: "#/components/schemas/Error"}}}
@@ -596,6 +632,34 @@ components:
       required: [error]
       properties:
         error: {type: string}
+    Partial:
+      type: object
+      required: [error, refused, unfinished]
+      properties:
+        error: {type: string}
+        refused: {$ref: "#/components/schemas/Refused"}
+        unfinished: {$ref: "#/components/schemas/Unfinished"}
+    PartialRetry:
+      type: object
+      description: The fields of Partial, and for what was done those of Retried.
+      required: [error, refused, unfinished, orchestrationID, retryShoots, oldOperations, invalidOperations, msg]
+      properties:
+        error: {type: string}
+        refused: {$ref: "#/components/schemas/Refused"}
+        unfinished: {$ref: "#/components/schemas/Unfinished"}
+        orchestrationID: {type: string}
+        retryShoots: {$ref: "#/components/schemas/Names"}
+        oldOperations: {$ref: "#/components/schemas/Names"}
+        invalidOperations: {$ref: "#/components/schemas/Names"}
+        msg: {type: string}
+    Refused:
+      type: object
+      description: By runtime, why its operation no longer allowed the control.
+      additionalProperties: {type: string}
+    Unfinished:
+      type: array
+      description: The runtimes that were left when the control had to stop. It may have reached the first of them, and is safe to repeat.
+      items: {type: string}
     State:
       type: string
       enum: [pending, in progress, paused, retrying, canceling, canceled, succeeded, failed, skipped]
@@ -837,6 +901,8 @@ components:
         wave: {type: string}
         labels: {$ref: "#/components/schemas/Strings"}
         parameters: {$ref: "#/components/schemas/Strings"}
+        notBefore: {type: string, format: date-time, description: "The time to which it was postponed, here or in an orchestration that this one supersedes."}
+        immediate: {type: boolean, description: It need not wait for its window or its notice period.}
         createdAt: {$ref: "#/components/schemas/Time"}
         startedAt: {$ref: "#/components/schemas/Time"}
         endedAt: {$ref: "#/components/schemas/Time"}

@@ -2,6 +2,7 @@ package httpapi
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"net/http"
 	"net/url"
@@ -23,6 +24,12 @@ type retryJSON struct {
 	Message string   `json:"msg"`
 }
 
+// partialRetryJSON has what a retry did beside what it did not.
+type partialRetryJSON struct {
+	partialJSON
+	retryJSON
+}
+
 func (h *handler) retry(r *request) (reply, error) {
 	request, err := r.retryRequest()
 	if err != nil {
@@ -42,6 +49,9 @@ func (h *handler) retry(r *request) (reply, error) {
 	}
 	if len(out.Invalid) > 0 {
 		out.Message += fmt.Sprintf("; %d unknown, not failed or already retried", len(out.Invalid))
+	}
+	if partial, ok := errors.AsType[*orchestration.PartialError](err); ok {
+		return partlyDone(partialRetryJSON{h.presentPartial(r, partial), out}), nil
 	}
 	return accepted(out), err
 }

@@ -42,6 +42,7 @@ var routes = []route{
 	{http.MethodPost, "/orchestrations/{id}/reschedule", reason, (*handler).reschedule},
 	{http.MethodPost, "/orchestrations/{id}/skip", reason, (*handler).skip},
 	{http.MethodPost, "/orchestrations/{id}/abandon", reason, (*handler).abandon},
+	{http.MethodPost, "/orchestrations/{id}/drop-notices", reason, (*handler).dropNotices},
 	{http.MethodGet, "/orchestrations/{id}/explain", []string{"runtime"}, (*handler).explain},
 	{http.MethodGet, "/orchestrations/{id}/forecast", whatIf, (*handler).forecast},
 	{http.MethodGet, "/orchestrations/{id}/timeline", whatIf, (*handler).timeline},

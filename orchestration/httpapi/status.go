@@ -74,6 +74,8 @@ type operationJSON struct {
 	Wave       string            `json:"wave,omitempty"`
 	Labels     map[string]string `json:"labels,omitempty"`
 	Parameters map[string]string `json:"parameters,omitempty"`
+	NotBefore  time.Time         `json:"notBefore,omitzero"`
+	Immediate  bool              `json:"immediate,omitempty"`
 	CreatedAt  time.Time         `json:"createdAt"`
 	StartedAt  time.Time         `json:"startedAt,omitzero"`
 	EndedAt    time.Time         `json:"endedAt,omitzero"`
@@ -88,6 +90,7 @@ func presentOperation(op orchestration.Operation) operationJSON {
 		DryRun: op.DryRun, WindowBegin: orNull(op.Window.Begin), WindowEnd: orNull(op.Window.End), State: op.State, Description: op.Message,
 		KymaConfig: pick(op.Parameters, kymaFields), ClusterConfig: pick(op.Parameters, kubernetesFields),
 		Type: op.Kind, Attempt: op.Attempt, Wave: op.Wave, Labels: labels, Parameters: op.Parameters,
+		NotBefore: op.NotBefore, Immediate: op.Immediate,
 		CreatedAt: op.CreatedAt, StartedAt: op.StartedAt, EndedAt: op.EndedAt,
 	}
 }
