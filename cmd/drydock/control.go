@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"os"
 	"os/user"
 	"slices"
@@ -14,6 +15,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/drydock/drydock/orchestration"
+	"github.com/drydock/drydock/strategy"
 )
 
 // asker is who gives a control, for the event log.
@@ -39,8 +41,23 @@ type control struct {
 func controlCommand(cmd *cobra.Command, work func(ctx context.Context, c control, rest []string) error) *cobra.Command {
 	reason := cmd.Flags().String("reason", "", "record this `TEXT` in the events, as why")
 	return clientCommand(cmd, func(ctx context.Context, c client, args []string) error {
-		return work(ctx, control{c, args[0], []orchestration.Option{asker(), orchestration.Because(*reason)}}, args[1:])
+		err := work(ctx, control{c, args[0], []orchestration.Option{asker(), orchestration.Because(*reason)}}, args[1:])
+		if partial, ok := errors.AsType[*orchestration.PartialError](err); ok {
+			// Whatever stopped it, this is not the status that says that nothing has changed.
+			return statusError{errors.Join(err, c.sayNotDone(partial)), statusFailed}
+		}
+		return err
 	})
+}
+
+// sayNotDone lists every runtime that a control has left out, as its error names only a few.
+func (c client) sayNotDone(partial *orchestration.PartialError) error {
+	for _, runtime := range slices.Concat(slices.Sorted(maps.Keys(partial.Refused)), partial.Unfinished) {
+		if err := c.say("Not done: %s", runtime); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // sayState tells where a control has left the orchestration.
@@ -78,7 +95,8 @@ func resumeCommand() *cobra.Command {
 
 A rollout that paused itself, as for too many failures, resumes only once the
 cause is mended, or with --accept. That forgives the cause that status shows,
-and no other: if a second one holds, it stays paused and the exit status is 1.`,
+and no other: if a second one holds, it stays paused and the exit status is 1.
+A person's pause is such a second cause, which a plain resume then ends.`,
 		Example: `  drydock resume postgres-17
   drydock resume postgres-17 --accept --reason "both hosts are being retired"`,
 		Args: cobra.ExactArgs(1),
@@ -100,10 +118,14 @@ and no other: if a second one holds, it stays paused and the exit status is 1.`,
 			return err
 		}
 		after, err := c.sayState(ctx)
-		if err == nil && after.Pause != nil {
-			return fmt.Errorf("it stays paused, for the cause %q; mend that, or accept it too", after.Pause.Cause)
+		switch {
+		case err != nil || after.Pause == nil:
+			return err
+		case after.Pause.Cause == strategy.CauseUser:
+			return fmt.Errorf("it stays paused, as a person's pause remains: %s\nTo end that too: %s",
+				after.Pause.Message, commandLine(cmd, "resume", c.id))
 		}
-		return err
+		return fmt.Errorf("it stays paused, for the cause %q; mend that, or accept it too", after.Pause.Cause)
 	})
 }
 
@@ -165,6 +187,24 @@ ended, and their runtimes are free for other rollouts. It needs no live run.`,
 			return err
 		}
 		return c.say("Abandoned %s", some(runtimes))
+	})
+}
+
+func dropNoticesCommand() *cobra.Command {
+	return controlCommand(&cobra.Command{
+		Use:   "drop-notices ID RUNTIME...",
+		Short: "Give up notices that cannot be delivered",
+		Long: `Give up the runtimes' undelivered notices, which keep a rollout from being deleted.
+
+A pending operation keeps its own notices, as it must not start unannounced:
+skip it first.`,
+		Example: `  drydock drop-notices postgres-17 db-003 --reason "the tenant has left"`,
+		Args:    cobra.MinimumNArgs(2),
+	}, func(ctx context.Context, c control, runtimes []string) error {
+		if err := c.DropNotices(ctx, c.id, runtimes, c.options...); err != nil {
+			return err
+		}
+		return c.say("Dropped the undelivered notices of %s", some(runtimes))
 	})
 }
 

@@ -33,6 +33,7 @@ type driveOptions struct {
 	logDir         fileFlag
 	lease          durationFlag
 	notify, verify string
+	verifyTimeout  durationFlag
 	verbose        bool
 }
 
@@ -43,6 +44,7 @@ func (o *driveOptions) addFlags(cmd *cobra.Command) {
 	cmd.Flags().Var(&o.lease, "lease", "how long after this process has died another may take over")
 	cmd.Flags().StringVar(&o.notify, "notify", "", "the `COMMAND` that delivers notices, given as JSON on its standard input")
 	cmd.Flags().StringVar(&o.verify, "verify", "", "the `COMMAND` that checks a wave during its soak; a failure pauses the rollout")
+	cmd.Flags().Var(&o.verifyTimeout, "verify-timeout", "end a check that takes longer than this, and ask again later")
 	cmd.Flags().BoolVarP(&o.verbose, "verbose", "v", false, "show the commands' output as it comes")
 	cmd.Flags().Var(&o.logDir, "log-dir", "keep each operation's output in a file of up to 1 MiB in `DIR`")
 	_ = cmd.MarkFlagDirname("log-dir") // It fails only for a flag that does not exist.
@@ -77,6 +79,9 @@ func (o *driveOptions) rig(ctx context.Context, cmd *cobra.Command, out *console
 		Lease:        o.lease.Duration,
 		PollInterval: min(o.lease.Duration/2, time.Second),
 		Grace:        math.MaxInt64, // Only a second signal ends commands.
+		// The fleet file is read every few seconds, also while somebody is rewriting it.
+		CancelMissingAfter: time.Minute,
+		VerifierTimeout:    o.verifyTimeout.Duration,
 	}}
 	var errs []error
 	check := func(flag string, err error) {
@@ -111,6 +116,9 @@ func (o *driveOptions) rig(ctx context.Context, cmd *cobra.Command, out *console
 
 	if o.lease.Duration < 100*time.Millisecond {
 		check("lease", errors.New("want at least 100ms"))
+	}
+	if cmd.Flags().Changed("verify-timeout") && !cmd.Flags().Changed("verify") {
+		check("verify-timeout", errors.New("there is no --verify command to time"))
 	}
 	r.executor = find("", args)
 	if cmd.Flags().Changed("notify") {
@@ -153,15 +161,28 @@ func (o *driveOptions) rig(ctx context.Context, cmd *cobra.Command, out *console
 	return r, err
 }
 
-// letFinish keeps a call's deadline, and spares it the cancellation with which a shutdown begins.
+// letFinish spares a call the cancellation with which a shutdown begins. The
+// call still ends at its deadline, and when its rollout is canceled.
 func letFinish[T any](ctx context.Context, call func(context.Context, T) error, arg T) error {
-	lasting := context.WithoutCancel(ctx)
+	lasting, end := context.WithCancelCause(context.WithoutCancel(ctx))
+	defer end(nil)
+	defer context.AfterFunc(ctx, func() {
+		if cause := context.Cause(ctx); errors.Is(cause, orchestration.ErrCanceled) {
+			end(cause)
+		}
+	})()
 	if deadline, ok := ctx.Deadline(); ok {
 		var cancel context.CancelFunc
 		lasting, cancel = context.WithDeadline(lasting, deadline)
 		defer cancel()
 	}
-	return call(lasting, arg)
+	err := call(lasting, arg)
+	if lasting.Err() != nil {
+		// The manager's own timer may be a moment behind. Until that has fired, it
+		// would take the error of a verifier that ran out of time for an objection.
+		<-ctx.Done()
+	}
+	return err
 }
 
 func (r *rig) manager(store storage.Store, log logr.Logger, kinds ...string) (*orchestration.Manager, error) {

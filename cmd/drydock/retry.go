@@ -37,10 +37,11 @@ has since started on the runtime.`,
 			}
 		}
 		result, err := c.Retry(ctx, c.id, orchestration.RetryRequest{Runtimes: runtimes, Immediate: *immediate}, c.options...)
-		if err != nil {
+		// A retry that was done in part has a result beside its error.
+		if err != nil && len(result.Retried)+len(result.Refused)+len(result.Invalid) == 0 {
 			return err
 		}
-		return c.sayRetried(ctx, result)
+		return errors.Join(c.sayRetried(ctx, result), err)
 	})
 }
 

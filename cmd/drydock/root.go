@@ -30,6 +30,7 @@ func commands() []*cobra.Command {
 		skipCommand(),
 		abandonCommand(),
 		rescheduleCommand(),
+		dropNoticesCommand(),
 		deleteCommand(),
 		purgeCommand(),
 		copyCommand(),

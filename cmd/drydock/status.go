@@ -223,12 +223,15 @@ type operationJSON struct {
 	Attempt       int                 `json:"attempt"`
 	State         orchestration.State `json:"state"`
 	Message       string              `json:"message"`
+	NotBefore     jsonTime            `json:"notBefore"`
+	Immediate     bool                `json:"immediate"`
 	timesJSON
 }
 
 func operationAsJSON(op orchestration.Operation) operationJSON {
 	return operationJSON{
 		ID: op.ID, Orchestration: op.Orchestration, Runtime: op.Runtime.ID, Wave: op.Wave, Attempt: op.Attempt,
-		State: op.State, Message: op.Message, timesJSON: timesOf(op.StartedAt, op.EndedAt, op.Window),
+		State: op.State, Message: op.Message, NotBefore: jsonTime(op.NotBefore), Immediate: op.Immediate,
+		timesJSON: timesOf(op.StartedAt, op.EndedAt, op.Window),
 	}
 }
