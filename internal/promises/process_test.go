@@ -35,10 +35,16 @@ func (w *world) newProcess(name string) *process {
 	p := &process{world: w, name: name, since: time.Now()}
 	p.ctx, p.stop = context.WithCancel(context.Background())
 	executor := orchestration.ExecutorFunc(p.execute)
+	poll := pollInterval
+	if w.steady {
+		// The resolver's and the verifier's intervals are multiples of the poll's. If one ends
+		// as a poll finds a control, chance decides whether the owner hears of the control first.
+		poll -= 7 * time.Nanosecond
+	}
 	p.manager = must(orchestration.New(orchestration.Config{
 		Store: link{p}.connect(), Executor: executor, Kinds: map[string]orchestration.Kind{"restart": {Executor: executor}},
 		Resolver: p, Factory: p, Notifier: p, Verifier: p, PolicyFunc: p.fetchPolicy, Clock: p,
-		Lease: lease, PollInterval: pollInterval, ResolveInterval: resolveInterval, VerifyInterval: verifyInterval, Grace: grace,
+		Lease: lease, PollInterval: poll, ResolveInterval: resolveInterval, VerifyInterval: verifyInterval, Grace: grace,
 	}))
 	return p
 }

@@ -2,7 +2,9 @@ package promises
 
 import (
 	"fmt"
+	"maps"
 	"os"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -24,8 +26,22 @@ func TestSameInputsGiveSameDecisions(t *testing.T) {
 	forSeeds(t, 10, func(t *testing.T, seed uint64) {
 		plain := play(t, seed, setting{replicas: 1, steady: true})
 		elsewhere := play(t, seed, setting{replicas: 1, steady: true, shuffled: true, zone: time.FixedZone("", -34200)})
-		require.Equal(t, plain, elsewhere, "another zone and another order of listing changed the decisions")
+		if !maps.EqualFunc(plain.decisions, elsewhere.decisions, slices.Equal) {
+			t.Fatalf("another zone and another order of listing changed the decisions\n%s", firstDifference(plain.story, elsewhere.story))
+		}
 	})
+}
+
+// firstDifference shows two stories around the line at which they part.
+func firstDifference(a, b []string) string {
+	same := 0
+	for same < min(len(a), len(b)) && a[same] == b[same] {
+		same++
+	}
+	lines := func(story []string, from, to int) string {
+		return strings.Join(story[max(0, from):min(to, len(story))], "\n")
+	}
+	return fmt.Sprintf("both:\n%s\n\none:\n%s\n\nthe other:\n%s", lines(a, same-8, same), lines(a, same, same+8), lines(b, same, same+8))
 }
 
 func forSeeds(t *testing.T, quick uint64, test func(*testing.T, uint64)) {
@@ -47,16 +63,15 @@ func forSeeds(t *testing.T, quick uint64, test func(*testing.T, uint64)) {
 	}
 }
 
-// play runs one world to its end, and returns what became of each operation and when.
-func play(t *testing.T, seed uint64, s setting) (decisions map[string][]string) {
+// play runs one world to its end.
+func play(t *testing.T, seed uint64, s setting) (w *world) {
 	synctest.Test(t, func(t *testing.T) {
-		w := newWorld(seed, s)
+		w = newWorld(seed, s)
 		w.unfold()
 		w.everyOrchestrationEnds()
 		w.noLockOutlivesItsOperation()
 		w.close()
 
-		decisions = w.decisions
 		if w.broken != "" {
 			test, _, _ := strings.Cut(t.Name(), "/")
 			t.Fatalf("%s\n\nseed %d broke a promise: %s\nagain: DRYDOCK_SEEDS=%d go test ./internal/promises -run %s",
@@ -66,5 +81,5 @@ func play(t *testing.T, seed uint64, s setting) (decisions map[string][]string) 
 			t.Log(w.told())
 		}
 	})
-	return decisions
+	return w
 }
