@@ -7,6 +7,7 @@
 //	year := windowtest.Check{Policy: policy, Runtimes: europe, From: newYear, To: newYear.AddDate(1, 0, 0)}
 //	year.NeverOpenDuring(t, "Mon-Fri 08:00-18:00 Europe/Berlin", time.Hour)
 //	year.OpenEvery(t, 2*time.Hour, 21*24*time.Hour)
+//	year.GuardedPer(t, "cluster", 1)
 //
 // Each reports whether it held. If not, it fails the test without stopping it,
 // and names the runtimes, their rules and the first instant that is wrong.

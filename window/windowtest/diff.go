@@ -35,7 +35,7 @@ func (c Change) String() string {
 
 // Diff returns the runtimes whose open times in the period would change if next
 // replaced the policy, by when they first do and then by ID. A rule that is only
-// renamed or reworded changes nothing.
+// renamed or reworded changes nothing, and guards are not compared.
 func (c Check) Diff(t testing.TB, next *window.Policy) []Change {
 	t.Helper()
 	if !c.hasRuntimes(t) || !c.hasPeriod(t) {
