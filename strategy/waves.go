@@ -119,6 +119,10 @@ func (w *Waves) judge(now time.Time) {
 	switch passes := w.passes(); {
 	case passes && c.Passed.IsZero():
 		c.Passed = now.UTC()
+	case passes && c.Passed.After(now) && w.wave().Soak == 0:
+		// The clock has gone back. A soak keeps its end, as it may be now that the
+		// clock is wrong, but a wave that has none must not wait for that time.
+		c.Passed = now.UTC()
 	case !passes && !c.Passed.IsZero():
 		objection := c.Objection // more work in the wave is no answer to it
 		*c = c.Retry(c.Wave)
