@@ -16,9 +16,13 @@ import (
 type rollout struct {
 	orchestration.Orchestration
 	id        string
+	name      string // unlike the ID, no later one has it
 	submitted orchestration.Spec
 	order     int // the commit that submitted it
 	deleted   bool
+	replaced  bool // its ID has been used again
+	// predecessor is the one that its spec supersedes, and not any namesake of that.
+	predecessor *rollout
 
 	latest map[string]*operation // by runtime
 	byID   map[string]*operation
@@ -28,11 +32,19 @@ type rollout struct {
 	approved, excused map[string]bool // by wave
 	verified          map[string]bool // by wave: a final check has passed, or was waived
 	inserted          map[string]int  // by runtime: the attempt that its insert calls for
+	named             map[string]bool // by runtime: an insert has named it
+	insertedAll       bool
+	misses            map[string]int    // by runtime: the credible answers of the resolver that left it out
+	lossAccepted      bool              // a person has accepted that runtimes vanished
+	resolvedBy        map[*process]bool // since another process last started something
+	pausedByPerson    bool
+	postponements     map[string][]time.Time // by runtime: all that its operations have had
 	lastStart         time.Time
 	leastTimeout      time.Duration // of all that its spec has had
 	leastRetries      int
 	owners            map[int64]*process // by fence
 	fence             int64              // the highest that an executor has seen
+	fenceSince        time.Time
 	watchers          map[*control]func()
 }
 
@@ -46,6 +58,10 @@ type operation struct {
 	forgiven                 bool
 	successor                *operation // has started on its runtime, and supersedes it
 	begun                    bool       // it has been in progress
+	worked                   bool       // it is in progress, or was and may have done something
+	workedBefore             bool       // worked, before its last start
+	deferrals                int
+	rescheduled              bool // by a person, in its own orchestration
 	notBefore, deferredUntil time.Time
 
 	// unreachable: its first notice was rejected after it had been called off.
@@ -54,6 +70,9 @@ type operation struct {
 
 	calls   []*call // since it last became in progress
 	notices []delivery
+
+	// readySince is since when only spacing and the lack of a slot have kept it back, or zero.
+	readySince time.Time
 
 	idleSince, misledSince, forgottenSince time.Time
 }
@@ -69,16 +88,33 @@ func (a author) did(verbs ...string) bool {
 	return a.control != nil && slices.Contains(verbs, a.control.verb)
 }
 
-func newRollout(spec orchestration.Spec) *rollout {
+func newRollout(spec orchestration.Spec, name string) *rollout {
 	return &rollout{
+		name: name, postponements: map[string][]time.Time{},
+		named: map[string]bool{}, misses: map[string]int{}, resolvedBy: map[*process]bool{},
 		id: spec.ID, submitted: spec, leastRetries: 3, latest: map[string]*operation{}, byID: map[string]*operation{},
 		approved: map[string]bool{}, excused: map[string]bool{}, verified: map[string]bool{}, inserted: map[string]int{},
 		owners: map[int64]*process{}, watchers: map[*control]func(){},
 	}
 }
 
+// current returns the latest orchestration of each ID.
+func (w *world) current() []*rollout {
+	return slices.DeleteFunc(slices.Clone(w.rollouts), func(r *rollout) bool { return r.replaced })
+}
+
 func (w *world) rollout(id string) *rollout {
-	return w.rollouts[slices.IndexFunc(w.rollouts, func(r *rollout) bool { return r.id == id })]
+	return w.rollouts[slices.IndexFunc(w.rollouts, func(r *rollout) bool { return r.id == id && !r.replaced })]
+}
+
+// operation returns nil for an ID that no reader has seen.
+func (w *world) operation(id string) (*rollout, *operation) {
+	for _, r := range w.rollouts {
+		if op := r.byID[id]; op != nil {
+			return r, op
+		}
+	}
+	return nil, nil
 }
 
 func (r *rollout) exists() bool   { return r.order > 0 && !r.deleted }
@@ -171,8 +207,11 @@ func (w *world) review(r *rollout, by author) {
 			w.tell("%s: %s: %s %s", who, r.id, e.State, e.Message)
 		}
 	}
-	if by.control != nil && by.control.landed != nil {
-		by.control.landed()
+	if by.control != nil {
+		w.refusalsChangeNothing(by.control, true)
+		if by.control.landed != nil {
+			by.control.landed()
+		}
 	}
 
 	w.countsAgree(r, page)
@@ -181,12 +220,16 @@ func (w *world) review(r *rollout, by author) {
 	w.nobodyIsLeftOut(r, before)
 	w.stopMeansStop(r, before, by, started)
 	w.wavesOpenInTurn(r, before)
+	w.operationsShowTheirTimes(r)
 	for _, op := range started {
 		w.neverOutsideTheWindow(r, op, by.process, op.StartedAt)
 		w.neverOverALimit(r, op)
 		w.neverBeforeItsTurn(r, op)
 		w.neverOverALaterRollout(r, op)
 		w.nothingStartsUnannounced(r, op)
+		w.nothingStartsUnresolved(r, op, by.process)
+		w.postponementsAreInherited(r, op)
+		w.deferredGoLast(r, op)
 	}
 	for _, watch := range r.watchers {
 		watch()
@@ -206,8 +249,12 @@ func (w *world) enter(r *rollout, seen orchestration.Operation, by author, event
 	}
 	was := op.Operation
 	w.require(r.latest[seen.Runtime.ID] == op, "no more than needed", "%s is back, after it was replaced", op.name)
-	op.notBefore = later(op.notBefore, seen.NotBefore) // It may be inherited.
-	if op.Operation = seen; was.State == seen.State {
+	op.Operation = seen
+	if was.ID == "" {
+		w.exclusionsHold(r, op)
+	}
+	w.wavesFollowTheLabels(r, op, was)
+	if was.State == seen.State {
 		return nil
 	}
 	w.tell("%s%s: %s is %s %s %s", by.process.name, by.how, op.name, seen.State, seen.Wave, seen.Message)
@@ -220,10 +267,16 @@ func (w *world) enter(r *rollout, seen orchestration.Operation, by author, event
 	if was.State == orchestration.Pending && seen.State.Ended() {
 		w.nothingIsDroppedWithoutCause(r, op, by)
 	}
+	if was.State == orchestration.InProgress && seen.State == orchestration.Pending && !seen.Interrupted && op.count(polls) == 0 {
+		op.worked = op.workedBefore // It was put back, and began nothing.
+		w.putBackAt[seen.Runtime.ID] = w.commits
+	}
 	if seen.State != orchestration.InProgress {
 		return nil
 	}
 	op.calls, op.begun = nil, true
+	op.workedBefore, op.worked = op.worked, true
+	op.readySince = time.Time{}
 	op.idleSince, op.misledSince, op.forgottenSince = time.Time{}, time.Time{}, time.Time{}
 	return op
 }

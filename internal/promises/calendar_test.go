@@ -10,7 +10,10 @@ import (
 	"github.com/drydock/drydock/window"
 )
 
-var regions = []string{"eu", "us", "ap"}
+var (
+	regions = []string{"eu", "us", "ap"}
+	plans   = []string{"trial", "paid"}
+)
 
 // A span is a window or a freeze, as time since the world began. The test works
 // out what is open from these numbers, and asks package window nothing.

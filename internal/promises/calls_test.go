@@ -16,26 +16,27 @@ type call struct {
 	process *process
 	fence   int64
 	ctx     context.Context
+	began   time.Time
 
-	answer answer // empty while it runs
-	cause  error  // why its context had ended by then
-	again  time.Time
-	saved  string
+	answer      answer // empty while it runs
+	cause       error  // why its context had ended by then
+	again       time.Time
+	saved       string
+	diedInCrash bool
 }
 
 // live reports whether the call still runs, and has not been told to stop.
 func (c *call) live() bool { return c.answer == "" && c.ctx.Err() == nil && !c.process.dead }
 
 func (p *process) called(ctx context.Context, given orchestration.Operation) *call {
-	r := p.rollout(given.Orchestration)
-	op := r.byID[given.ID]
+	r, op := p.operation(given.ID)
 	if p.writtenBeforeDone(op, given); p.broken != "" {
 		return nil
 	}
 	p.tell("%s: calls the executor for %s with fence %d", p.name, op.name, given.Fence)
-	c := &call{op: op, process: p, fence: given.Fence, ctx: ctx, saved: fmt.Sprint(len(p.story))}
+	c := &call{op: op, process: p, fence: given.Fence, ctx: ctx, began: time.Now(), saved: fmt.Sprint(len(p.story))}
 	if len(op.calls) == 0 && !given.Interrupted {
-		p.neverOutsideTheWindow(r, op, p, time.Now())
+		p.neverOutsideTheWindow(r, op, p, p.Now())
 	}
 	p.neverPastTheOverrun(r, op)
 	p.noMoreThanNeeded(c, given)
@@ -46,6 +47,7 @@ func (p *process) called(ctx context.Context, given orchestration.Operation) *ca
 
 func (p *process) answered(c *call, says answer, after time.Duration) {
 	c.answer, c.cause, c.again = says, context.Cause(c.ctx), time.Now().Add(after)
+	c.diedInCrash = p.dead
 	if !p.dead {
 		p.tell("%s: the executor answers %s with %s", p.name, c.op.name, says)
 	}
@@ -62,7 +64,7 @@ func (w *world) writtenBeforeDone(op *operation, given orchestration.Operation) 
 func (w *world) neverPastTheOverrun(r *rollout, op *operation) {
 	underWay := slices.ContainsFunc(op.calls, func(c *call) bool { return c.answer == polls })
 	if r.Spec.Overrun != nil && !underWay && !op.Window.End.IsZero() {
-		w.require(time.Since(op.Window.End) <= *r.Spec.Overrun, "never outside the window",
+		w.require(w.Now().Sub(op.Window.End) <= *r.Spec.Overrun, "never outside the window",
 			"%s was called again, and its window ended at %s", op.name, w.clock(op.Window.End))
 	}
 }
@@ -80,7 +82,7 @@ func (w *world) noMoreThanNeeded(c *call, given orchestration.Operation) {
 		w.require(last.answer != "", promise, "%s has two calls at once", op.name)
 		w.require(last.answer == panics || string(given.Saved) == last.saved, "written before done", "%s lost its saved state", op.name)
 		w.require(!settled, promise, "%s was called again after %s", op.name, last.answer)
-		w.require(last.answer != polls || last.cause != nil || given.TimedOut || !time.Now().Before(last.again), promise,
+		w.require(last.answer != polls || last.cause != nil || given.TimedOut || w.jumpedSince(last.began) || !time.Now().Before(last.again), promise,
 			"%s was polled before %s", op.name, w.clock(last.again))
 	} else if settled || last.answer == "" {
 		w.require(given.Interrupted, promise, "%s was called again, and not told of the earlier call", op.name)
@@ -97,6 +99,9 @@ func (w *world) oneOwner(r *rollout, c *call) {
 	owner, known := r.owners[c.fence]
 	w.require(!known || owner == c.process, promise, "two processes have fence %d of %s", c.fence, r.id)
 	w.require(c.fence >= r.fence, promise, "%s was called with fence %d, after fence %d", c.op.name, c.fence, r.fence)
+	if !known {
+		r.fenceSince = time.Now()
+	}
 	r.owners[c.fence], r.fence = c.process, c.fence
 	for _, op := range r.all {
 		for _, other := range op.calls {
@@ -122,8 +127,12 @@ func (w *world) outcomesAreTheOwners(r *rollout, op *operation, p *process) {
 	case orchestration.Failed:
 		blamed := heard && (last.cause == nil || errors.Is(last.cause, orchestration.ErrTimeout)) &&
 			(last.answer == fails || last.answer == panics || last.answer == stumbles && op.count(stumbles) > r.leastRetries)
-		timedOut := r.leastTimeout > 0 && time.Since(op.StartedAt) >= r.leastTimeout
-		overran := r.Spec.Overrun != nil && !op.Window.End.IsZero() && time.Since(op.Window.End) > *r.Spec.Overrun
+		now := time.Now()
+		if w.jumpedSince(op.StartedAt) {
+			now = now.Add(jump)
+		}
+		timedOut := r.leastTimeout > 0 && now.Sub(op.StartedAt) >= r.leastTimeout && !w.waitedBehindOthers(r, op, p)
+		overran := r.Spec.Overrun != nil && !op.Window.End.IsZero() && now.Sub(op.Window.End) > *r.Spec.Overrun
 		poisonous := op.Interrupted && (w.failingStore || w.born > 5)
 		w.require(blamed || timedOut || overran || poisonous, promise, "%s failed, and its last answer is %q", op.name, last.answer)
 	default:
@@ -132,8 +141,19 @@ func (w *world) outcomesAreTheOwners(r *rollout, op *operation, p *process) {
 			promise, "%s became %s, and its last answer is %q", op.name, op.State, last.answer)
 		if last.answer == defers {
 			op.deferredUntil, op.immediate = last.again, false
+			op.deferrals++
 		}
 	}
+}
+
+// waitedBehindOthers reports whether the present owner called other operations while op
+// still had time, and never op itself, whose call had died. That wait must not time it out.
+func (w *world) waitedBehindOthers(r *rollout, op *operation, p *process) bool {
+	if len(op.calls) == 0 || r.owners[r.fence] != p || w.jumpedSince(op.StartedAt) {
+		return false
+	}
+	last := op.calls[len(op.calls)-1]
+	return last.fence < r.fence && last.diedInCrash && r.fenceSince.Before(op.StartedAt.Add(r.leastTimeout))
 }
 
 func (op *operation) count(a answer) (n int) {

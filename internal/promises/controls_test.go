@@ -20,6 +20,15 @@ type control struct {
 	landed func()
 	// shows is what readers must have seen by the time that it returns nil.
 	shows func() bool
+
+	changed, refused bool
+}
+
+// refusalsChangeNothing follows each commit of a control, and its return.
+func (w *world) refusalsChangeNothing(c *control, committed bool) {
+	c.changed = c.changed || committed
+	// Purge passes over what it must not delete, and deletes the rest.
+	w.require(!c.changed || !c.refused || c.verb == "delete", "refusals change nothing", "%s %s was refused, and has made a commit", c.verb, c.detail)
 }
 
 type controlKey struct{}
@@ -42,13 +51,18 @@ func (w *world) ask(r *rollout, c *control) {
 		if err != nil && !refused {
 			w.tell("%s: %s %s %s: %v", p.name, c.verb, r.id, c.detail, err)
 		}
+		c.refused = errors.Is(err, orchestration.ErrState)
+		w.refusalsChangeNothing(c, false)
 		w.require(refused || excusable(err), "a control fails only for a reason", "%s %s: %v", c.verb, r.id, err)
 		w.require(err != nil || shown, "written before done", "%s %s %s returned nil, and no reader saw it", c.verb, r.id, c.detail)
 	})
 }
 
 func (w *world) submit(spec orchestration.Spec) {
-	r := newRollout(spec)
+	r := newRollout(spec, fmt.Sprint("rollout-", len(w.rollouts)))
+	if len(spec.Supersedes) > 0 {
+		r.predecessor = w.rollout(spec.Supersedes[0])
+	}
 	w.rollouts = append(w.rollouts, r)
 	w.tell("somebody submits %s", describe(spec))
 	w.ask(r, &control{
@@ -60,7 +74,7 @@ func (w *world) submit(spec orchestration.Spec) {
 	})
 }
 
-func (w *world) steer() { w.steerOne(pick(w.dice, w.rollouts...)) }
+func (w *world) steer() { w.steerOne(pick(w.dice, w.current()...)) }
 
 // steerOne tries some control, whether or not the state allows it.
 func (w *world) steerOne(r *rollout) {
@@ -75,28 +89,30 @@ func (w *world) steerOne(r *rollout) {
 		controls = append(controls, w.remove)
 	}
 	if r.State == orchestration.Paused && w.dice.chance(50) {
-		controls = append(controls[:0], w.accept)
+		controls = append(controls[:0], w.accept, w.accept, w.accept, w.pause)
 	}
 	w.ask(r, pick(w.dice, controls...)(r))
 }
 
 func (w *world) pause(r *rollout) *control {
 	return &control{
-		verb: "pause", shows: func() bool { return r.State == orchestration.Paused },
-		send: func(ctx context.Context, m *orchestration.Manager) error { return m.Pause(ctx, r.id) },
+		verb: "pause", shows: func() bool { return r.pausedByPerson },
+		landed: func() { r.pausedByPerson = true },
+		send:   func(ctx context.Context, m *orchestration.Manager) error { return m.Pause(ctx, r.id) },
 	}
 }
 
 func (w *world) resume(r *rollout) *control {
 	return &control{
 		verb: "resume", shows: func() bool { return r.State != orchestration.Paused },
-		send: func(ctx context.Context, m *orchestration.Manager) error { return m.Resume(ctx, r.id) },
+		landed: func() { r.pausedByPerson = false },
+		send:   func(ctx context.Context, m *orchestration.Manager) error { return m.Resume(ctx, r.id) },
 	}
 }
 
 func (w *world) accept(r *rollout) *control {
 	cause := pick(w.dice, strategy.CauseBudget, strategy.CauseUnproven, strategy.CauseVerifier, strategy.CauseVanished)
-	if r.Pause != nil {
+	if r.Pause != nil && (w.healed || w.dice.chance(85)) {
 		cause = r.Pause.Cause
 	}
 	return &control{
@@ -106,6 +122,8 @@ func (w *world) accept(r *rollout) *control {
 			for _, op := range r.latest {
 				op.forgiven = op.forgiven || cause == strategy.CauseBudget && op.State == orchestration.Failed
 			}
+			r.pausedByPerson = r.pausedByPerson && cause != strategy.CauseUser
+			r.lossAccepted = r.lossAccepted || cause == strategy.CauseVanished
 			r.verified[r.Wave] = r.verified[r.Wave] || cause == strategy.CauseVerifier
 			r.excused[r.Wave] = r.excused[r.Wave] || cause == strategy.CauseUnproven
 		},
@@ -153,6 +171,9 @@ func (w *world) update(r *rollout) *control {
 }
 
 func (w *world) insert(r *rollout) *control {
+	if w.dice.chance(25) {
+		return w.insertAll(r)
+	}
 	id := w.someRuntime()
 	return &control{
 		verb: "insert", detail: id,
@@ -160,12 +181,35 @@ func (w *world) insert(r *rollout) *control {
 			return m.Insert(ctx, r.id, orchestration.IDs(id))
 		},
 		landed: func() {
-			r.inserted[id] = max(1, r.inserted[id])
-			if r.has(id, orchestration.Skipped)() {
-				r.inserted[id] = r.latest[id].Attempt + 1
+			r.named[id] = true
+			r.expectInserted(id)
+		},
+		shows: func() bool { return r.named[id] },
+	}
+}
+
+func (w *world) insertAll(r *rollout) *control {
+	return &control{
+		verb: "insert", detail: "all",
+		send: func(ctx context.Context, m *orchestration.Manager) error {
+			return m.Insert(ctx, r.id, orchestration.All())
+		},
+		landed: func() {
+			r.insertedAll = true
+			for _, runtime := range w.fleet {
+				if !r.excludes(runtime) {
+					r.expectInserted(runtime.ID)
+				}
 			}
 		},
-		shows: func() bool { return r.inserted[id] > 0 },
+		shows: func() bool { return r.insertedAll },
+	}
+}
+
+func (r *rollout) expectInserted(id string) {
+	r.inserted[id] = max(1, r.inserted[id])
+	if r.has(id, orchestration.Skipped)() {
+		r.inserted[id] = r.latest[id].Attempt + 1
 	}
 }
 
@@ -178,8 +222,11 @@ func (w *world) aim(r *rollout, state orchestration.State) string {
 }
 
 func (w *world) reschedule(r *rollout) *control {
+	return w.rescheduleTo(r, pick(w.dice, orchestration.When{Immediate: true}, orchestration.When{NotBefore: time.Now().Add(w.dice.upTo(time.Minute))}))
+}
+
+func (w *world) rescheduleTo(r *rollout, when orchestration.When) *control {
 	id := w.aim(r, orchestration.Pending)
-	when := pick(w.dice, orchestration.When{Immediate: true}, orchestration.When{NotBefore: time.Now().Add(w.dice.upTo(time.Minute))})
 	return &control{
 		verb: "reschedule", detail: fmt.Sprintf("%s: not before %s, immediate %t", id, w.clock(when.NotBefore), when.Immediate),
 		send: func(ctx context.Context, m *orchestration.Manager) error {
@@ -187,7 +234,9 @@ func (w *world) reschedule(r *rollout) *control {
 		},
 		landed: func() {
 			op := r.latest[id]
-			op.immediate, op.notBefore = when.Immediate, when.NotBefore
+			r.postpone(op, when.NotBefore)
+			op.immediate = when.Immediate
+			op.rescheduled = true
 			if when.Immediate {
 				op.deferredUntil = time.Time{}
 			}
@@ -196,10 +245,16 @@ func (w *world) reschedule(r *rollout) *control {
 }
 
 func (w *world) skip(r *rollout) *control {
-	id := w.aim(r, orchestration.Pending)
+	ids := []string{w.aim(r, orchestration.Pending)}
+	if w.dice.chance(30) {
+		ids = append(ids, w.aim(r, orchestration.Pending), w.someRuntime())
+	}
 	return &control{
-		verb: "skip", detail: id, shows: r.has(id, orchestration.Skipped),
-		send: func(ctx context.Context, m *orchestration.Manager) error { return m.Skip(ctx, r.id, []string{id}) },
+		verb: "skip", detail: fmt.Sprint(ids),
+		send: func(ctx context.Context, m *orchestration.Manager) error { return m.Skip(ctx, r.id, ids) },
+		shows: func() bool {
+			return !slices.ContainsFunc(ids, func(id string) bool { return !r.has(id, orchestration.Skipped)() })
+		},
 	}
 }
 
@@ -222,8 +277,14 @@ func (w *world) retry(r *rollout) *control {
 	return &control{
 		verb: "retry", detail: fmt.Sprint("immediate ", request.Immediate),
 		send: func(ctx context.Context, m *orchestration.Manager) error {
+			var began int
+			w.locked(func() { began = w.commits })
 			result, err := m.Retry(ctx, r.id, request)
 			w.locked(func() {
+				for _, op := range result.Refused {
+					w.require(w.overtaken(r, r.byID[op.ID]) || w.putBackAt[op.Runtime.ID] > began, "nothing is dropped without cause",
+						"the retry of %s was refused, and no later orchestration has worked there", r.byID[op.ID].name)
+				}
 				for _, op := range result.Retried {
 					w.require(r.byID[op.ID] != nil, "written before done", "the retry %s is not in the store", op.ID)
 				}

@@ -66,9 +66,34 @@ func (l link) reach(commit bool) (f fault, d dice) {
 	return pick(d, failsBefore, failsAfter, landsLate, answersLate), d
 }
 
+// lag makes a call wait, if the store is slow.
+func (l link) lag(ctx context.Context, commit bool) error {
+	var delay time.Duration
+	l.locked(func() {
+		switch {
+		case l.dead || l.broken != "":
+			return
+		case l.sluggish && !commit:
+			delay = pollInterval * 11 / 10
+		case !l.healed && time.Now().Before(l.slowUntil):
+			delay = l.diceFor("lag of " + l.name).upTo(2 * pollInterval)
+		default:
+			return
+		}
+		l.disturb(2 * lease)
+	})
+	if delay == 0 {
+		return nil
+	}
+	return sleep(ctx, delay)
+}
+
 // connect returns the process's store.
 func (l link) connect() storage.Store {
 	return teststore.Wrap(l.store).Intercept(func(ctx context.Context, call teststore.Call, proceed func() error) error {
+		if err := l.lag(ctx, call.Commit); err != nil {
+			return err
+		}
 		if call.Commit {
 			return l.commit(ctx, call.Writes)
 		}
@@ -90,7 +115,7 @@ func (l link) read(proceed func() error) (err error) {
 func (l link) ambush(writes []storage.Write) {
 	var delay time.Duration
 	l.locked(func() {
-		i := slices.IndexFunc(l.rollouts, func(r *rollout) bool { return concerns(writes, r.id) })
+		i := slices.IndexFunc(l.rollouts, func(r *rollout) bool { return !r.replaced && concerns(writes, r.id) })
 		d := l.diceFor("an ambush")
 		if i < 0 || l.dead || l.healed || l.ambushes == 0 || !d.chance(15) {
 			return
@@ -153,7 +178,7 @@ func (l link) land(by author, writes []storage.Write, how string) error {
 	if how == ", late" {
 		l.disturb(2 * lease)
 	}
-	for _, r := range l.rollouts {
+	for _, r := range l.current() {
 		if l.broken == "" && concerns(writes, r.id) {
 			l.review(r, by)
 		}

@@ -22,8 +22,7 @@ func (op *operation) lastNotice() (n delivery) {
 
 func (p *process) noticesArriveInOrder(n orchestration.Notice) {
 	const promise = "notices arrive in order"
-	r := p.rollout(n.Orchestration)
-	op := r.byID[n.Operation]
+	r, op := p.operation(n.Operation)
 	if op == nil {
 		p.require(false, "written before done", "a notice names the unknown operation %s", n.Operation)
 		return

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/drydock/drydock/orchestration"
@@ -26,6 +27,9 @@ type process struct {
 	freezeFor   time.Duration // zero leaves it to chance
 	crashAfter  int           // commits until it crashes, if positive
 	cutOffUntil time.Time
+	slowUntil   time.Time
+	stubborn    bool // its executor takes minutes to heed a lost lease
+	doomed      bool // it crashes in its next call of the executor
 
 	instant time.Time
 	spins   int // calls to the store at that instant
@@ -47,13 +51,6 @@ func (w *world) newProcess(name string) *process {
 		Lease: lease, PollInterval: poll, ResolveInterval: resolveInterval, VerifyInterval: verifyInterval, Grace: grace,
 	}))
 	return p
-}
-
-func (p *process) Now() time.Time {
-	if p.zone == nil {
-		return time.Now()
-	}
-	return time.Now().In(p.zone)
 }
 
 // boot starts a replica after a delay.
@@ -116,6 +113,10 @@ func (p *process) run(r *rollout) {
 
 func (p *process) reconcile(r *rollout) {
 	for {
+		var replaced bool
+		if p.locked(func() { replaced = r.replaced }); replaced {
+			return
+		}
 		pass, err := p.manager.Reconcile(p.ctx, r.id)
 		p.locked(func() {
 			p.require(err != nil || pass.Done || pass.After > 0, "a controller is told when to come back", "%s got %+v", p.name, pass)
@@ -163,6 +164,72 @@ func (w *world) crash() {
 		})
 	}
 	w.replace(i)
+}
+
+// crashTwice crashes every replica now, and again as it resumes what was in flight, which makes suspects of that.
+func (w *world) crashTwice() {
+	if slices.ContainsFunc(w.processes, func(p *process) bool {
+		return p.doomed || p.since.After(time.Now().Add(-3*lease)) && p.since.After(w.began)
+	}) {
+		return
+	}
+	for i, p := range w.processes {
+		p.crash()
+		w.processes[i] = w.boot(i, 0)
+		w.processes[i].doomed = true
+	}
+	w.disturb(2 * lease)
+}
+
+// meetDoom follows a call of the executor.
+func (p *process) meetDoom() {
+	if !p.doomed {
+		return
+	}
+	p.doomed = false
+	p.after(time.Millisecond, func() {
+		if i := slices.Index(p.processes, p); i >= 0 {
+			p.crash()
+			p.processes[i] = p.boot(i, 0)
+			p.disturb(2 * lease)
+		}
+	})
+}
+
+// strand makes a replica lose its leases while its calls go on, and then leaves it as the only one.
+func (w *world) strand() {
+	if time.Now().Before(w.strandedUntil) {
+		return
+	}
+	w.strandedUntil = time.Now().Add(2*lease + stubbornness)
+	survivor := pick(w.dice, w.processes...)
+	for _, r := range w.rollouts {
+		if p := r.owners[r.fence]; slices.Contains(w.processes, p) && len(r.in(orchestration.InProgress)) > 0 {
+			survivor = p
+		}
+	}
+	// Run and Reconcile wait for all their calls before they return, and so does a shutdown.
+	survivor.stubborn = !survivor.controller && !w.scripted
+	survivor.cutOffUntil = time.Now().Add(lease + 3*pollInterval)
+	w.tell("%s cannot reach the store until %s", survivor.name, w.clock(survivor.cutOffUntil))
+	w.after(lease+3*pollInterval, func() {
+		if !slices.Contains(w.processes, survivor) {
+			return
+		}
+		for i, p := range w.processes {
+			if p != survivor {
+				p.crash()
+				w.processes[i] = w.boot(i, stubbornness)
+			}
+		}
+		w.disturb(2 * lease)
+	})
+}
+
+func (w *world) slowDown() {
+	p, d := pick(w.dice, w.processes...), w.dice.seconds(10, 90)
+	p.slowUntil = time.Now().Add(d)
+	w.tell("%s finds the store slow for %v", p.name, d)
 }
 
 func (w *world) replace(i int) {

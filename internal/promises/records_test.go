@@ -4,6 +4,7 @@ import (
 	"context"
 	"maps"
 	"slices"
+	"time"
 
 	"github.com/drydock/drydock/orchestration"
 )
@@ -52,15 +53,32 @@ func (w *world) nothingIsDroppedWithoutCause(r *rollout, op *operation, by autho
 	var cause bool
 	switch op.State {
 	case orchestration.Canceled:
-		cause = r.canceled() || w.fleetChanged
+		cause = r.canceled() || w.mayBeGone(r, op)
 	case orchestration.Skipped:
 		cause = by.did("skip") || factoryFailed || slices.ContainsFunc(w.rollouts, func(other *rollout) bool {
-			return slices.Contains(other.Spec.Supersedes, r.id) && other.latest[op.Runtime.ID] != nil
+			return other.predecessor == r && other.latest[op.Runtime.ID] != nil
 		})
 	case orchestration.Failed:
 		cause = factoryFailed || op.retry && w.overtaken(r, op)
 	}
 	w.require(cause, "nothing is dropped without cause", "%s became %s: %s", op.name, op.State, op.Message)
+}
+
+// operationsShowTheirTimes holds NotBefore and Immediate against what was asked for, here or of a predecessor.
+func (w *world) operationsShowTheirTimes(r *rollout) {
+	for _, op := range r.in(orchestration.Pending) {
+		inheritable := r.predecessor != nil && slices.ContainsFunc(r.predecessor.postponements[op.Runtime.ID], op.NotBefore.Equal)
+		if inheritable && !op.rescheduled && !r.Spec.IgnoreWindows && !op.NotBefore.Equal(op.notBefore) {
+			r.postpone(op, op.NotBefore)
+		}
+		w.require(op.NotBefore.Equal(op.notBefore) && op.Immediate == op.immediate, "operations show their times",
+			"%s shows not before %s and immediate %t", op.name, w.clock(op.NotBefore), op.Immediate)
+	}
+}
+
+func (r *rollout) postpone(op *operation, notBefore time.Time) {
+	op.notBefore = notBefore
+	r.postponements[op.Runtime.ID] = append(r.postponements[op.Runtime.ID], notBefore)
 }
 
 func (w *world) eventsHaveNoGap(r *rollout, fresh []orchestration.Event) {

@@ -15,6 +15,7 @@ import (
 	"github.com/drydock/drydock/orchestration"
 	"github.com/drydock/drydock/storage"
 	"github.com/drydock/drydock/storage/memory"
+	"github.com/drydock/drydock/strategy"
 )
 
 // direct plays a fixed story in a world of one runtime, where nothing goes
@@ -191,5 +192,26 @@ func TestASuccessorThatHasRunKeepsItsRuntimeWhenItsRetryIsCanceled(t *testing.T)
 		must(m.Run(t.Context(), successor))
 		must(m.Run(t.Context(), predecessor))
 		require.Equal(t, []string{"new"}, *calls)
+	})
+}
+
+func TestAWaveWithNoSoakThatPassedWhileTheClockWasAheadHoldsNothingUp(t *testing.T) {
+	direct(t, func(w *world, _ string) {
+		w.locked(func() {
+			w.healed, w.jumpy = true, true
+			w.fleet = append(w.fleet, orchestration.Runtime{ID: "r9", Labels: w.fleet[0].Labels})
+			w.glitch.Store(&glitch{from: time.Now(), to: time.Now().Add(2 * time.Minute)})
+			w.disturb(3 * time.Minute)
+			w.submit(orchestration.Spec{
+				ID: "upgrade", Targets: orchestration.All(), IgnoreWindows: true, IgnoreFreezes: true,
+				Waves: []orchestration.Wave{{Name: "wave-0", Size: strategy.Count(1)}, {Name: "wave-1", Size: strategy.Count(1), Approval: true}},
+			})
+			w.processes = append(w.processes, w.boot(0, time.Second))
+		})
+		time.Sleep(3 * time.Minute)
+		r := w.rollout("upgrade")
+		w.locked(func() { w.ask(r, w.approve(r)) })
+		time.Sleep(2 * time.Minute)
+		w.locked(func() { require.Equal(t, orchestration.Succeeded, r.State, w.told()) })
 	})
 }

@@ -3,7 +3,6 @@ package promises
 import (
 	"encoding/json"
 	"fmt"
-	"maps"
 	"math/rand/v2"
 	"slices"
 	"testing/synctest"
@@ -15,9 +14,13 @@ import (
 
 func (w *world) inventFleet() {
 	w.calendar.ownFreezes = map[string][]span{}
-	for i := range 2 + w.dice.IntN(7) {
+	size := 2 + w.dice.IntN(7)
+	if w.large {
+		size = largeFleet
+	}
+	for i := range size {
 		r := orchestration.Runtime{ID: fmt.Sprint("r", i), Labels: map[string]string{
-			"region": pick(w.dice, regions...), "plan": pick(w.dice, "trial", "paid"),
+			"region": pick(w.dice, regions...), "plan": pick(w.dice, plans...),
 		}}
 		if w.dice.chance(15) {
 			w.calendar.ownFreezes[r.ID] = []span{w.inventFreeze()}
@@ -58,7 +61,7 @@ func (w *world) inventPace(spec orchestration.Spec) orchestration.Spec {
 		spec.Limits = map[string]strategy.Amount{pick(d, "region", "plan"): pick(d, strategy.Count(1), strategy.Count(2), strategy.Percent(50))}
 	}
 	if !w.steady {
-		spec.Timeout = pick(d, 0, 0, d.seconds(5, 60))
+		spec.Timeout = pick(d, 0, 0, d.seconds(5, 60), d.seconds(70, 120))
 	}
 	spec.Retries = pick(d, nil, new(0), new(1))
 	return spec
@@ -66,8 +69,9 @@ func (w *world) inventPace(spec orchestration.Spec) orchestration.Spec {
 
 func (w *world) inventSpec() orchestration.Spec {
 	d := w.dice
+	id := fmt.Sprint("rollout-", len(w.rollouts))
 	spec := w.inventPace(orchestration.Spec{
-		ID: fmt.Sprint("rollout-", len(w.rollouts)), Kind: pick(d, "", "", "", "restart"), Targets: w.inventTargets(),
+		ID: id, Kind: pick(d, "", "", "", "restart"), Targets: signed(w.inventTargets(), id),
 		Estimate: pick(d, 0, d.seconds(1, 20)), Overrun: pick(d, nil, new(d.seconds(0, 30))),
 		Notify: d.chance(30), Notice: pick(d, 0, 0, 0, d.seconds(1, 40)),
 		IgnoreWindows: d.chance(10), IgnoreFreezes: d.chance(10), DryRun: d.chance(3),
@@ -81,13 +85,19 @@ func (w *world) inventSpec() orchestration.Spec {
 			PromoteAt: pick(d, strategy.Amount{}, strategy.Amount{}, strategy.Count(1), strategy.Percent(50)),
 			Soak:      pick(d, 0, d.seconds(1, 40)), Approval: d.chance(20), Optional: d.chance(20),
 		}
-		if d.chance(25) {
-			wave.Select = &orchestration.Selector{Labels: map[string]string{"plan": pick(d, "trial", "trial", "trail")}}
+		if w.jumpy {
+			wave.Soak = 0
+		}
+		if d.chance(35) {
+			wave.Select = &orchestration.Selector{Labels: map[string]string{"plan": pick(d, "trial", "trial", "paid", "trail")}}
 		}
 		spec.Waves = append(spec.Waves, wave)
 	}
+	if w.jumpy {
+		spec.Notify, spec.Notice = false, 0
+	}
 	if len(w.rollouts) > 0 && d.chance(40) {
-		spec.Supersedes = []string{pick(d, w.rollouts...).id}
+		spec.Supersedes = []string{pick(d, w.current()...).id}
 	}
 	return spec
 }
@@ -133,8 +143,19 @@ func (w *world) inventHappenings() []func() {
 			happenings = append(happenings, h)
 		}
 	}
+	for _, h := range []func(){w.hangHook, w.crashTwice, w.reuseID, w.postponeAndSupersede} {
+		if w.dice.chance(15) && !w.steady {
+			happenings = append(happenings, h)
+		}
+	}
+	if w.jumpy {
+		happenings = append(happenings, w.jumpClock, w.jumpClock)
+	}
+	if w.large {
+		happenings = append(happenings, w.changeFleet, w.changeFleet)
+	}
 	if w.failingStore {
-		happenings = append(happenings, w.steer, func() { pick(w.dice, w.freeze, w.freeze, w.freeze, w.cutOff, w.outage)() })
+		happenings = append(happenings, w.steer, func() { pick(w.dice, w.freeze, w.freeze, w.freeze, w.cutOff, w.outage, w.slowDown, w.strand)() })
 	}
 	return happenings
 }
@@ -156,21 +177,64 @@ func (w *world) submitAnother() {
 	}
 }
 
-func (w *world) changeFleet() {
-	w.disturb(2 * resolveInterval)
-	w.fleetChanged = true
-	switch r := &w.fleet[w.dice.IntN(len(w.fleet))]; w.dice.IntN(6) {
-	case 0:
-		w.tell("the resolver lists nothing for a while")
-		w.spells[listing] = time.Now().Add(w.dice.seconds(5, 70))
-		w.disturb(time.Until(w.spells[listing]) + 2*resolveInterval)
-	case 1, 2:
-		r.Labels = maps.Clone(r.Labels)
-		r.Labels["region"] = pick(w.dice, regions...)
-		w.tell("%s moves to %s", r.ID, r.Labels["region"])
-	default:
-		w.unlisted[r.ID] = !w.unlisted[r.ID]
-		w.tell("%s is listed: %t", r.ID, !w.unlisted[r.ID])
+// after lets some things happen one after the other, unless the world is healed first.
+func (w *world) after(pause time.Duration, steps ...func()) {
+	w.busy.Go(func() {
+		for _, step := range steps {
+			if sleep(w.over, pause) != nil {
+				return
+			}
+			w.locked(func() {
+				if !w.healed {
+					step()
+				}
+			})
+		}
+	})
+}
+
+// reuseID does away with an orchestration, submits another of the same ID, and restarts a replica.
+// It prefers one that another names.
+func (w *world) reuseID() {
+	if w.scripted {
+		return
+	}
+	old := pick(w.dice, w.current()...)
+	for _, r := range w.current() {
+		if p := r.predecessor; p != nil && !p.replaced && w.dice.chance(80) {
+			old = p
+		}
+	}
+	try := func(c func(*rollout) *control) func() {
+		return func() {
+			if !old.replaced {
+				w.ask(old, c(old))
+			}
+		}
+	}
+	w.after(2*pollInterval, try(w.cancel), try(w.remove), try(w.remove), func() {
+		// A control that is on its way would rightly reach the namesake, and so would a spec that names the ID.
+		onItsWay := len(old.watchers) > 0 || slices.ContainsFunc(w.rollouts, func(r *rollout) bool { return r.order == 0 && len(r.watchers) > 0 })
+		if !old.deleted || old.replaced || onItsWay || len(w.rollouts) >= 5 {
+			return
+		}
+		spec := w.inventSpec()
+		spec.ID = old.id
+		spec.Supersedes = slices.DeleteFunc(spec.Supersedes, func(id string) bool { return id == old.id })
+		old.replaced = true
+		w.submit(spec)
+		w.restart()
+	})
+}
+
+// postponeAndSupersede has a tenant put an operation off, shortly before a successor takes its runtime.
+func (w *world) postponeAndSupersede() {
+	old := pick(w.dice, w.current()...)
+	w.ask(old, w.rescheduleTo(old, orchestration.When{NotBefore: time.Now().Add(w.dice.seconds(60, 150))}))
+	if len(w.rollouts) < 3 {
+		spec := w.inventSpec()
+		spec.Supersedes = []string{old.id}
+		w.submit(spec)
 	}
 }
 

@@ -3,6 +3,7 @@ package promises
 import (
 	"cmp"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/drydock/drydock/orchestration"
@@ -13,7 +14,7 @@ import (
 func (w *world) neverOutsideTheWindow(r *rollout, op *operation, p *process, at time.Time) {
 	const promise = "never outside the window"
 	w.require(p.policyRead, promise, "%s started, and %s has never read the policy", op.name, p.name)
-	oldest := op.StartedAt.Add(-pollInterval)
+	oldest := w.truly(op.StartedAt).Add(-pollInterval)
 	if w.spells[policySource].After(oldest) || p.frozenUntil.After(oldest) {
 		oldest = p.since // The last good policy stays in force.
 	}
@@ -31,7 +32,7 @@ func (w *world) neverOverALimit(r *rollout, op *operation) {
 		w.require(running <= max(1, share(limit, total)), promise, "%d of one %s are in progress with %s", running, label, op.name)
 	}
 	w.require(op.StartedAt.Sub(r.lastStart) >= r.Spec.Spacing, promise, "%s started too soon after %s", op.name, w.clock(r.lastStart))
-	r.lastStart = op.StartedAt
+	r.lastStart = w.truly(op.StartedAt)
 	w.require(!w.lockedOut(r, op), promise, "%s started while another operation is in progress on its runtime", op.name)
 }
 
@@ -57,6 +58,7 @@ func (w *world) lockedOut(r *rollout, op *operation) bool {
 // the time they return is checked where they are sent.
 func (w *world) stopMeansStop(r *rollout, before orchestration.Orchestration, by author, started []*operation) {
 	const promise = "stop means stop"
+	w.require(!r.pausedByPerson || r.State == orchestration.Paused || r.canceled(), promise, "a person paused %s, and it is %s", r.id, r.State)
 	switch before.State {
 	case orchestration.Paused:
 		w.require(r.State == before.State || by.did("resume", "accept", "cancel"), promise, "%s became %s, and nobody resumed it", r.id, r.State)
@@ -79,6 +81,27 @@ func (w *world) neverBeforeItsTurn(r *rollout, op *operation) {
 	if !r.Spec.MaxFailures.IsZero() || len(r.Spec.Waves) > 0 {
 		failures := r.where(func(op *operation) bool { return op.State == orchestration.Failed && !op.forgiven })
 		w.require(len(failures) <= share(r.Spec.MaxFailures, len(r.latest)), promise, "%s started after %d failures", op.name, len(failures))
+	}
+}
+
+// postponementsAreInherited keeps a successor from starting before the time to which a tenant put off the work that it took over.
+func (w *world) postponementsAreInherited(r *rollout, op *operation) {
+	if r.predecessor == nil || r.predecessor.deleted || r.Spec.IgnoreWindows || op.rescheduled || op.Attempt > 1 || w.jumpedSince(op.CreatedAt) {
+		return
+	}
+	if old := r.predecessor.latest[op.Runtime.ID]; old != nil && old.State == orchestration.Skipped && strings.Contains(old.Message, r.id) {
+		w.require(!op.StartedAt.Before(old.notBefore), "never before its turn", "%s started, and %s was postponed to %s", op.name, old.name, w.clock(old.notBefore))
+	}
+}
+
+// deferredGoLast keeps operations that defer again and again from starving the others.
+func (w *world) deferredGoLast(r *rollout, op *operation) {
+	if op.immediate || !w.calm() || len(r.Spec.Limits) > 0 {
+		return
+	}
+	for _, other := range r.in(orchestration.Pending) {
+		ready := !other.readySince.IsZero() && op.StartedAt.Sub(other.readySince) > patience && w.onlyPaceHolds(r, other)
+		w.require(!ready || other.deferrals >= op.deferrals, "those that deferred go last", "%s has deferred %d times, and went before %s", op.name, op.deferrals, other.name)
 	}
 }
 
@@ -124,7 +147,7 @@ func (w *world) wavesOpenInTurn(r *rollout, before orchestration.Orchestration) 
 		w.require(unfinished == 0 && (successes > 0 || r.excused[wave.Name]), promise,
 			"%s left %s with %d successes and %d unfinished", r.id, wave.Name, successes, unfinished)
 		w.require(r.verified[wave.Name], promise, "%s left %s with no final check", r.id, wave.Name)
-		w.require(time.Since(passed) >= wave.Soak, promise, "%s left %s, which passed at %s, before its soak was over", r.id, wave.Name, w.clock(passed))
+		w.require(time.Since(w.truly(passed)) >= wave.Soak, promise, "%s left %s, which passed at %s, before its soak was over", r.id, wave.Name, w.clock(passed))
 	}
 }
 
@@ -135,17 +158,17 @@ func (w *world) neverOverALaterRollout(r *rollout, op *operation) {
 	// A successor that was put back and then canceled has done nothing.
 	w.require(op.successor == nil || op.successor.State == orchestration.Canceled, promise, "%s started after its successor had", op.name)
 	for _, other := range w.rollouts {
-		if slices.Contains(r.Spec.Supersedes, other.id) && other.has(op.Runtime.ID, orchestration.Pending)() {
+		if r.predecessor == other && other.has(op.Runtime.ID, orchestration.Pending)() {
 			old := other.latest[op.Runtime.ID]
 			old.successor = cmp.Or(old.successor, op)
 		}
 	}
 }
 
-// overtaken reports whether a later orchestration of the same kind has started on op's runtime.
+// overtaken reports whether a later orchestration of the same kind has worked on op's runtime.
 func (w *world) overtaken(r *rollout, op *operation) bool {
 	return slices.ContainsFunc(w.rollouts, func(other *rollout) bool {
 		return other.order > r.order && other.Spec.Kind == r.Spec.Kind &&
-			slices.ContainsFunc(other.all, func(o *operation) bool { return o.begun && o.Runtime.ID == op.Runtime.ID })
+			slices.ContainsFunc(other.all, func(o *operation) bool { return o.worked && o.Runtime.ID == op.Runtime.ID })
 	})
 }

@@ -1,10 +1,11 @@
 package promises
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"slices"
+	"runtime"
 	"time"
 
 	"github.com/drydock/drydock/orchestration"
@@ -27,7 +28,7 @@ const (
 
 func (w *world) failing(s service) bool { return !w.healed && time.Now().Before(w.spells[s]) }
 
-// misbehave returns an error or panics, if the service is failing.
+// misbehave returns an error, panics or ends its goroutine, if the service is failing.
 func (p *process) misbehave(s service) error {
 	if p.dead {
 		return errors.New("the process is dead")
@@ -37,10 +38,12 @@ func (p *process) misbehave(s service) error {
 	}
 	p.setBack()
 	err := fmt.Errorf("%s is broken", s)
-	switch p.diceFor(string(s)).IntN(4) {
+	switch p.diceFor(string(s)).IntN(5) {
 	case 0:
 		panic(err)
 	case 1:
+		runtime.Goexit()
+	case 2:
 		return err
 	}
 	return orchestration.Temporary(err)
@@ -60,20 +63,6 @@ func (p *process) dawdle(ctx context.Context, s service) {
 	}
 }
 
-func (p *process) Resolve(ctx context.Context, _ orchestration.Targets) ([]orchestration.Runtime, error) {
-	defer p.dawdle(ctx, resolver)
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	if err := p.misbehave(resolver); err != nil || p.failing(listing) {
-		return nil, err
-	}
-	listed := slices.DeleteFunc(slices.Clone(p.fleet), func(r orchestration.Runtime) bool { return p.unlisted[r.ID] })
-	if p.shuffled {
-		p.diceFor("order").Shuffle(len(listed), func(i, j int) { listed[i], listed[j] = listed[j], listed[i] })
-	}
-	return listed, nil
-}
-
 // The factory gives one runtime an estimate of its own, and notes that in a parameter.
 const (
 	slowRuntime  = "r1"
@@ -81,6 +70,11 @@ const (
 )
 
 func (p *process) NewOperation(ctx context.Context, o orchestration.Orchestration, r orchestration.Runtime) (work orchestration.Work, err error) {
+	var asker *rollout
+	p.locked(func() { asker = p.asker(o.Spec.Targets) })
+	if err := p.hang(ctx, factory, asker); err != nil {
+		return work, orchestration.Temporary(err)
+	}
 	if r.ID == slowRuntime {
 		defer p.dawdle(ctx, factory)
 		work = orchestration.Work{Estimate: slowEstimate, Parameters: map[string]string{"slow": "yes"}}
@@ -104,6 +98,11 @@ func (p *process) fetchPolicy(context.Context) (*window.Policy, error) {
 }
 
 func (p *process) Verify(ctx context.Context, soak orchestration.Soak) error {
+	var r *rollout
+	p.locked(func() { r = cmp.Or(p.asker(soak.Orchestration.Spec.Targets), p.rollout(soak.Orchestration.ID)) })
+	if err := p.hang(ctx, verifier, r); err != nil {
+		return err
+	}
 	defer p.dawdle(ctx, verifier)
 	p.mu.Lock()
 	defer p.mu.Unlock()
@@ -111,7 +110,7 @@ func (p *process) Verify(ctx context.Context, soak orchestration.Soak) error {
 		return err
 	}
 	if soak.Final {
-		p.rollout(soak.Orchestration.ID).verified[soak.Wave] = true
+		r.verified[soak.Wave] = true
 	}
 	return nil
 }
@@ -129,7 +128,7 @@ func (p *process) Notify(ctx context.Context, notices []orchestration.Notice) er
 			rejected[n.ID] = "no such mailbox"
 			p.tell("%s: the notifier rejects %s/%s: %s", p.name, n.Orchestration, id, n.Type)
 			p.setBack()
-			if op := p.rollout(n.Orchestration).byID[n.Operation]; op != nil && op.State.Ended() && n.Type == orchestration.NoticeScheduled {
+			if _, op := p.operation(n.Operation); op != nil && op.State.Ended() && n.Type == orchestration.NoticeScheduled {
 				op.unreachable = true
 			}
 		} else {
@@ -158,6 +157,9 @@ const (
 
 func (a answer) final() bool { return a == done || a == skips || a == fails || a == panics }
 
+// stubbornness is how long a stubborn executor goes on after its lease is lost.
+const stubbornness = 4 * time.Minute
+
 func (p *process) execute(ctx context.Context, given orchestration.Operation) (result orchestration.Result, err error) {
 	var c *call
 	var d dice
@@ -167,6 +169,7 @@ func (p *process) execute(ctx context.Context, given orchestration.Operation) (r
 			return
 		}
 		c, d = p.called(ctx, given), p.diceFor("call on "+given.Orchestration+given.Runtime.ID)
+		p.meetDoom()
 		if !p.healed && d.chance(p.mischief) {
 			says = pick(d, skips, fails, fails, panics, polls, polls, polls, defers, defers, stumbles, stumbles)
 		}
@@ -183,6 +186,11 @@ func (p *process) execute(ctx context.Context, given orchestration.Operation) (r
 	}
 	if sleep(ctx, takes) != nil && d.chance(75) {
 		says = interrupted
+	}
+	var stubborn bool
+	p.locked(func() { stubborn = p.stubborn && !p.dead })
+	if stubborn && errors.Is(context.Cause(ctx), orchestration.ErrLeaseLost) {
+		_ = sleep(p.ctx, stubbornness)
 	}
 	p.thaw()
 	p.locked(func() { p.answered(c, says, after) })

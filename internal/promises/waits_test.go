@@ -14,6 +14,7 @@ import (
 const patience = 5 * pollInterval
 
 func (w *world) inspectWaits() {
+	w.hangsAreSeen()
 	for _, r := range w.rollouts {
 		for _, op := range r.in(orchestration.InProgress) {
 			w.nothingInProgressIsForgotten(r, op)
@@ -22,8 +23,9 @@ func (w *world) inspectWaits() {
 		if !r.exists() || len(pending) == 0 {
 			continue
 		}
-		if time.Now().Before(w.calmFrom) {
+		if !w.calm() {
 			for _, op := range pending {
+				op.readySince = time.Time{}
 				op.idleSince, op.misledSince = time.Time{}, time.Time{}
 			}
 			if w.diceFor("a look").chance(80) {
@@ -39,6 +41,7 @@ func (w *world) inspectWaits() {
 			reasons := w.reasons(r, op)
 			w.everyWaitHasAReason(view, op, reasons)
 			w.noSlotIsIdle(r, op, reasons)
+			w.lasts(&op.readySince, w.onlyPaceHolds(r, op))
 		}
 	}
 }
@@ -66,7 +69,9 @@ func (w *world) nothingInProgressIsForgotten(r *rollout, op *operation) {
 	if n := len(op.calls); n > 0 {
 		last := op.calls[n-1]
 		overdue := r.Spec.Timeout > 0 && time.Since(op.StartedAt) > r.Spec.Timeout+grace
-		forgotten = forgotten && (last.answer != "" && time.Now().After(last.again) || last.live() && overdue)
+		// A call that runs on from before a takeover is no reason to wait.
+		overtaken := last.answer == "" && !last.live() && last.fence < r.fence
+		forgotten = forgotten && (last.answer != "" && time.Now().After(last.again) || last.live() && overdue || overtaken)
 	}
 	w.require(!w.lasts(&op.forgottenSince, forgotten), "nothing in progress is forgotten", "%s has been due since %s", op.name, w.clock(op.forgottenSince))
 }
@@ -76,9 +81,11 @@ func (r *rollout) resumesAlone() bool {
 	return slices.ContainsFunc(r.in(orchestration.InProgress), func(op *operation) bool { return op.Interrupted })
 }
 
-// lasts reports whether something has been wrong for longer than it takes to notice.
-func (w *world) lasts(since *time.Time, wrong bool) bool {
-	if !wrong || time.Now().Before(w.calmFrom) {
+// lasts reports whether something has been wrong in calm times for longer than it takes to notice.
+func (w *world) lasts(since *time.Time, wrong bool) bool { return outlasts(since, wrong && w.calm()) }
+
+func outlasts(since *time.Time, wrong bool) bool {
+	if !wrong {
 		*since = time.Time{}
 		return false
 	}
@@ -86,6 +93,11 @@ func (w *world) lasts(since *time.Time, wrong bool) bool {
 		*since = time.Now()
 	}
 	return time.Since(*since) > patience
+}
+
+// onlyPaceHolds reports whether a pending operation has just to wait for its turn in its own orchestration.
+func (w *world) onlyPaceHolds(r *rollout, op *operation) bool {
+	return !slices.ContainsFunc(w.reasons(r, op), func(c strategy.Code) bool { return c != strategy.WaitSpacing && c != strategy.WaitParallel })
 }
 
 // reasons lists all that may keep a pending operation from starting now.
@@ -114,8 +126,8 @@ func (w *world) reasons(r *rollout, op *operation) (codes []strategy.Code) {
 		add(strategy.WaitLimit, full(running, limit, total))
 	}
 
-	current := w.fleet[slices.IndexFunc(w.fleet, func(rt orchestration.Runtime) bool { return rt.ID == op.Runtime.ID })]
-	add(strategy.WaitUnlisted, w.unlisted[current.ID] || !r.Spec.Targets.Matches(current) && r.inserted[current.ID] == 0)
+	current := w.runtime(op.Runtime.ID)
+	add(strategy.WaitUnlisted, w.unlisted[current.ID] || !r.wants(current))
 
 	closed := !w.open(policy, op, r.Spec, now)
 	add(strategy.WaitWindow, closed)

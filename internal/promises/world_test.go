@@ -7,6 +7,7 @@ import (
 	"math/rand/v2"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/drydock/drydock/orchestration"
@@ -46,6 +47,14 @@ type world struct {
 	reader  *orchestration.Manager // on that store
 	skimmer *orchestration.Manager // on the same, for after each commit
 	busy    sync.WaitGroup
+	over    context.Context // ends when the world is closed
+	end     context.CancelFunc
+	glitch  atomic.Pointer[glitch] // the latest
+
+	// The seed gives a few worlds each of these traits.
+	jumpy    bool // the clock jumps
+	sluggish bool // every read of the store takes longer than a poll interval, to the end
+	large    bool // the fleet is large enough for most of it to vanish
 
 	// mu is held across each commit and the checks that follow it, and never
 	// while time passes.
@@ -58,17 +67,22 @@ type world struct {
 	client    *process
 	born      int
 
-	spells       map[service]time.Time // until when each fails
-	faultRate    int                   // of calls to the store, in a hundred
-	mischief     int                   // of executors' answers, in a hundred
-	ambushes     int                   // that are left
-	fleetChanged bool
-	scripted     bool // some processes call Run, which would submit a deleted orchestration again
-	healed       bool
-	troubleFrom  time.Time
-	calmFrom     time.Time // when the managers have had time to get over the last trouble
-	throws       map[string]uint64
-	commits      int
+	spells        map[service]time.Time // until when each fails
+	listLength    int                   // while the resolver's cache fails
+	hangsNext     map[service]bool
+	hangs         []*hang // that are under way
+	faultRate     int     // of calls to the store, in a hundred
+	mischief      int     // of executors' answers, in a hundred
+	ambushes      int     // that are left
+	fleetChanged  bool
+	scripted      bool // some processes call Run, which would submit a deleted orchestration again
+	healed        bool
+	strandedUntil time.Time // one replica may be the only one until then
+	troubleFrom   time.Time
+	calmFrom      time.Time // when the managers have had time to get over the last trouble
+	throws        map[string]uint64
+	commits       int
+	putBackAt     map[string]int // by runtime: the last commit that made an operation pending again
 
 	story     []string
 	decisions map[string][]string
@@ -79,16 +93,19 @@ func newWorld(seed uint64, s setting) *world {
 	w := &world{
 		setting: s, seed: seed, began: time.Now(), store: memory.New(),
 		unlisted: map[string]bool{}, spells: map[service]time.Time{},
-		throws: map[string]uint64{}, decisions: map[string][]string{},
+		throws: map[string]uint64{}, decisions: map[string][]string{}, hangsNext: map[service]bool{}, putBackAt: map[string]int{},
 	}
+	w.over, w.end = context.WithCancel(context.Background())
 	w.dice = w.diceFor(fmt.Sprint("story", s.replicas))
 	w.reader = must(orchestration.New(orchestration.Config{Store: w.store}))
 	w.skimmer = must(orchestration.New(orchestration.Config{Store: withoutPolicies(w.store)}))
 	w.mischief = pick(w.dice, 10, 40, 70)
 	if !s.steady {
 		w.ambushes, w.scripted = pick(w.dice, 0, 10, 30), w.dice.chance(25)
+		w.jumpy, w.large = w.dice.chance(12), w.dice.chance(6)
 	}
 	if s.failingStore {
+		w.sluggish = !s.steady && !w.large && w.dice.chance(6)
 		w.faultRate = pick(w.dice, 0, 3, 10, 25)
 	}
 	w.inventFleet()
@@ -102,6 +119,7 @@ func (w *world) close() {
 			p.kill()
 		}
 	})
+	w.end()
 	w.busy.Wait()
 }
 
@@ -141,6 +159,9 @@ func (w *world) clock(t time.Time) string {
 
 // disturb excuses delays for a while. Safety is never excused.
 func (w *world) disturb(d time.Duration) { w.calmFrom = later(w.calmFrom, time.Now().Add(d)) }
+
+// calm reports whether the managers have no excuse for a delay.
+func (w *world) calm() bool { return !time.Now().Before(w.calmFrom) && len(w.hangs) == 0 }
 
 // setBack excuses a backoff, which is at most as long as the trouble has lasted.
 func (w *world) setBack() {
