@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"os"
 	"time"
 
 	"github.com/go-logr/logr"
@@ -20,7 +21,10 @@ import (
 type Config struct {
 	// Store keeps all state. Managers that share one are replicas.
 	Store storage.Store
-	// Resolver lists the runtimes. A manager with an executor needs one.
+	// Name tells readers who is driving. The default is the host's name and the process's ID.
+	Name string
+	// Resolver lists the runtimes. A manager with an executor needs one. Under a
+	// guard it is also asked for [All], once each ResolveInterval.
 	Resolver RuntimeResolver
 	// Factory decides the work for each runtime. The default passes the
 	// orchestration's parameters on.
@@ -34,8 +38,8 @@ type Config struct {
 	// Verifier, if set, is asked during and at the end of each wave's soak.
 	Verifier Verifier
 
-	// Policy gives runtimes their windows and freezes. Without a policy, each
-	// has its own or is always open.
+	// Policy gives runtimes their windows, freezes and guards. Without a policy,
+	// each has its own windows or is always open, unless the store has had guards.
 	Policy *window.Policy
 	// PolicyFunc fetches the current policy, in place of Policy. It is called
 	// once each PollInterval, and when the manager begins to drive an
@@ -88,6 +92,9 @@ func (c Config) validate() error {
 	if c.Store == nil {
 		f.check("Store", errors.New("is required; memory.New() needs no set-up"))
 	}
+	if c.Name != "" {
+		f.check("Name", record.CheckName(c.Name))
+	}
 	if c.Resolver == nil && (c.Executor != nil || len(c.Kinds) > 0) {
 		f.check("Resolver", errors.New("is required with an executor; a Fleet is a fixed list of runtimes"))
 	}
@@ -127,6 +134,10 @@ func (c Config) withDefaults() Config {
 		kinds[""] = Kind{Executor: c.Executor}
 	}
 	c.Kinds = kinds
+	if c.Name == "" {
+		host, _ := os.Hostname() // The process's ID alone will do.
+		c.Name = fmt.Sprintf("%s/%d", host, os.Getpid())
+	}
 	c.Lease = cmp.Or(c.Lease, 15*time.Second)
 	c.PollInterval = cmp.Or(c.PollInterval, time.Second)
 	c.ResolveInterval = cmp.Or(c.ResolveInterval, 5*time.Minute)

@@ -65,6 +65,7 @@ type change struct {
 	what         string // for the control's event; empty if nobody asked for the change
 	headerEdited bool
 	runtimes     []string // whose operations it writes
+	refreshed    []string // the runtimes about which it asks for fresh facts
 	events       []journal.Event
 }
 
@@ -97,8 +98,8 @@ func (m *Manager) control(ctx context.Context, request *controlRequest, apply fu
 		if err := apply(c); err != nil {
 			return err
 		}
-		if len(c.runtimes) == 0 && !c.headerEdited {
-			return record.Confirm(ctx, m.store)
+		if len(c.runtimes) == 0 && len(c.refreshed) == 0 && !c.headerEdited {
+			return s.confirm(ctx, m.store)
 		}
 		err = m.commitChange(ctx, c, &before, request.options)
 		request.begun = request.begun || err == nil || errors.Is(err, record.ErrOvertaken)
@@ -130,7 +131,7 @@ func (m *Manager) commitChange(ctx context.Context, c *change, before *header, o
 		c.writes.Check(headerTable.Key(s.id), s.versions.header)
 	}
 
-	entry := inboxEntry{Runtimes: c.runtimes, Events: slices.Concat(c.events, s.headerEvents(before, &s.header, c.now))}
+	entry := inboxEntry{Runtimes: c.runtimes, Refreshed: c.refreshed, Events: slices.Concat(c.events, s.headerEvents(before, &s.header, c.now))}
 	if c.what != "" {
 		entry.Events = slices.Insert(entry.Events, 0, controlEvent(c.what, options, c.now))
 	}

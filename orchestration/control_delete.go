@@ -134,7 +134,7 @@ func (m *Manager) delete(ctx context.Context, id string, allow func(record.Found
 			return nil
 		}
 		if sent != nil && !sameOrchestration(*sent, found[headerTable.Key(id)]) {
-			return record.Confirm(ctx, m.store)
+			return record.Confirm(ctx, m.store, found.Of(headerTable.Key(id)))
 		}
 		if err := allow(found); err != nil {
 			return err
@@ -200,7 +200,7 @@ func (m *Manager) emptySomeTrash(ctx context.Context, trash storage.Record) (emp
 		return false, err
 	}
 	if current[trash.Key].Version != trash.Version {
-		return true, record.Confirm(ctx, m.store) // Somebody else has emptied it.
+		return true, record.Confirm(ctx, m.store, current.Of(trash.Key)) // Somebody else has emptied it.
 	}
 	var w record.Writes
 	tables := []record.Table{operationTable, historyTable, journal.Table, controlTable}

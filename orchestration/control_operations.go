@@ -9,6 +9,7 @@ import (
 
 	"github.com/drydock/drydock/internal/record"
 	"github.com/drydock/drydock/orchestration/internal/claim"
+	"github.com/drydock/drydock/orchestration/internal/guard"
 	"github.com/drydock/drydock/storage"
 )
 
@@ -37,6 +38,7 @@ type target struct {
 	committed committedOperation
 	runtime   string
 	lock      claim.Lock
+	down      guard.Down
 }
 
 func (t *target) exists() bool { return t.committed.version != 0 }
@@ -131,10 +133,8 @@ func (c *change) editOperations(ctx context.Context, store storage.Store, runtim
 			return nil, errChunkTooLarge
 		}
 	}
-	if len(c.runtimes) == 1 {
-		c.what = oc.did("runtime " + c.runtimes[0])
-	} else if len(c.runtimes) > 1 {
-		c.what = oc.did(plural(len(c.runtimes), "runtime"))
+	if len(c.runtimes) > 0 {
+		c.what = oc.did(describeRuntimes(c.runtimes))
 	}
 	return refused, nil
 }
@@ -144,7 +144,7 @@ func (c *change) readTargets(ctx context.Context, store storage.Store, runtimes 
 	var keys []string
 	for _, runtime := range runtimes {
 		if record.CheckName(runtime) == nil {
-			keys = append(keys, operationTable.Key(s.id, runtime), claim.LockKey(runtime))
+			keys = append(keys, operationTable.Key(s.id, runtime), claim.LockKey(runtime), guard.DownKey(runtime))
 		}
 	}
 	found, err := record.Fetch(ctx, store, keys...)
@@ -164,6 +164,9 @@ func (c *change) readTargets(ctx context.Context, store storage.Store, runtimes 
 		}
 		t.committed = committedOperation{share: t.share(), version: stored.Version}
 		t.lock = claim.LockOf(found, runtime)
+		if t.down, err = guard.DownOf(found, runtime); err != nil {
+			return nil, err
+		}
 	}
 	return targets, nil
 }
@@ -194,6 +197,7 @@ func (c *change) end(t *target, state State, message string) error {
 	if err := t.become(state, message, c.summary.header.Checkpoint.Round, c.now); err != nil {
 		return err
 	}
+	t.down.End(&c.writes, c.summary.ending(&t.operationRecord, c.now), c.summary.store.LongestRest)
 	c.save(t)
 	return nil
 }

@@ -120,7 +120,7 @@ func (r *retry) edit(c *change, t *target) error {
 		}
 	}
 	switch {
-	case wanted && t.lock.Overtaker(c.summary.header.claimant()) != "":
+	case wanted && t.lock.LaterStarter(c.summary.header.claimant()) != "":
 		outcome.Refused = []Operation{c.summary.operation(&t.operationRecord)}
 	case wanted:
 		if err := c.reopen(t.Wave); err != nil {

@@ -27,7 +27,7 @@ func (m *Manager) Submit(ctx context.Context, spec Spec, options ...Option) (Orc
 		return Orchestration{}, err
 	}
 	m.offer(s)
-	return s.orchestration(), nil
+	return s.presentAt(m.now()), nil
 }
 
 // submits is what a manager's calls of Submit share.
@@ -94,7 +94,7 @@ func (m *Manager) trySubmit(ctx context.Context, spec Spec, options []Option) (*
 		if keys := differences(s.header.Spec, spec); len(keys) > 0 {
 			return nil, errorf(ErrConflict, "orchestration %q already exists, with another value for %s", id, strings.Join(keys, ", "))
 		}
-		return s, record.Confirm(ctx, m.store)
+		return s, record.Confirm(ctx, m.store, found.Of(headerTable.Key(id)))
 	}
 	s := &summary{id: id}
 	if s.store, err = decodeStoreState(found); err != nil {

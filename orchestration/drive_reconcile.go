@@ -48,7 +48,7 @@ func (m *Manager) Reconcile(ctx context.Context, id string) (Pass, error) {
 func (o *owner) untilNextPass(now time.Time) time.Duration {
 	limit := longestSleep * o.manager.config.PollInterval
 	ended := o.rollout.state().Ended()
-	if o.locks.waiting() || !o.rollout.state().closed() && !o.policy.read || ended && o.rollout.committed.tally().Notices == 0 {
+	if o.locks.waiting() || o.session.awaitsGuard || !o.rollout.state().closed() && !o.policy.read || ended && o.rollout.committed.tally().Notices == 0 {
 		limit = o.manager.config.PollInterval
 	}
 	next := o.nextWake(now)

@@ -46,11 +46,11 @@ func (m *Manager) run(ctx context.Context, spec Spec, options []Option, mode mod
 		}
 		switch {
 		case err == nil || permanent(err):
-			return known.orchestration(), err
+			return m.afterRun(known, o), err
 		case errors.Is(err, errUnfinished):
 			continue
 		case errors.Is(err, errOwned) && known.finished():
-			return known.orchestration(), record.Confirm(ctx, m.store)
+			return m.afterRun(known, o), record.Confirm(ctx, m.store)
 		case errors.Is(err, errOwned) && !ownedElsewhere:
 			o.log.Info("Another process has the orchestration's lease; waiting to take over if that runs out")
 		case !errors.Is(err, errOwned) && ctx.Err() == nil:
@@ -58,7 +58,17 @@ func (m *Manager) run(ctx context.Context, spec Spec, options []Option, mode mod
 		}
 		ownedElsewhere = errors.Is(err, errOwned)
 		if err := written.Wait(ctx, m.config.PollInterval); err != nil {
-			return known.orchestration(), err
+			return m.afterRun(known, o), err
 		}
 	}
+}
+
+// afterRun is the orchestration as Run leaves it. If Run has driven it, nobody does now.
+func (m *Manager) afterRun(known *summary, o *owner) Orchestration {
+	seen := known.orchestration()
+	seen.Driver = known.driver(m.now())
+	if !seen.State.Ended() && o.session.lease != nil && !o.session.lease.Lost() {
+		seen.Driver = &Driver{Name: m.config.Name, Seen: m.now()}
+	}
+	return seen
 }

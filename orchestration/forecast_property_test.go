@@ -6,8 +6,10 @@ import (
 	"errors"
 	"flag"
 	"fmt"
+	"maps"
 	"math/rand/v2"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 	_ "time/tzdata"
@@ -21,16 +23,16 @@ import (
 	"github.com/drydock/drydock/window/windowtest"
 )
 
-var forecastSeeds = flag.Int("forecast.seeds", 300, "how many random rollouts to run beside their forecasts")
+var forecastSeeds = flag.Int("forecast.seeds", 300, "how many random rollouts to run beside their forecasts; half as many again have guards")
 
 // The manager runs a random rollout on a fake clock. It is forecast before it is
 // submitted and at random moments on the way, and every forecast must come true.
 func TestForecastIsWhatTheManagerDoes(t *testing.T) {
 	t.Parallel()
 	var ran, finished, paused, stuck, midway int
-	for seed := range *forecastSeeds {
+	for seed := range *forecastSeeds * 3 / 2 {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
-			w := forecastRandomWorld(t, forecastDice{rand.New(rand.NewPCG(uint64(seed), 6))})
+			w := forecastRandomWorld(t, forecastDice{rand.New(rand.NewPCG(uint64(seed), 6))}, seed >= *forecastSeeds)
 			defer func() {
 				if t.Failed() {
 					text, _ := json.Marshal(w)
@@ -101,7 +103,8 @@ type forecastWorld struct {
 	WhatIf    orchestration.WhatIf
 	Estimates map[string]time.Duration // the factory's
 
-	dice forecastDice
+	dice    forecastDice
+	guarded bool
 }
 
 func (w *forecastWorld) config(clock window.Clock) orchestration.Config {
@@ -154,6 +157,8 @@ func (w *forecastWorld) drive(t *testing.T) (forecasts []orchestration.Forecast,
 
 	var madeInPause []int
 	var approval time.Time // when the one that is awaited will be given
+	var counts map[orchestration.State]int
+	countsChanged := w.At
 	for passes := 0; clock.Now().Before(w.At.AddDate(20, 0, 0)); passes++ {
 		require.Less(t, passes, 2000, "the manager makes no progress")
 		pass, err := m.Reconcile(ctx, id)
@@ -164,6 +169,13 @@ func (w *forecastWorld) drive(t *testing.T) (forecasts []orchestration.Forecast,
 		o, err := m.Get(ctx, id)
 		require.NoError(t, err)
 		now, next := clock.Now(), clock.Now().Add(pass.After)
+		if !maps.Equal(counts, o.Counts) {
+			counts, countsChanged = o.Counts, now
+		}
+		// What waits for a broken runtime is announced anew for every window, and that never ends.
+		if w.guarded && now.After(countsChanged.AddDate(1, 0, 0)) {
+			break
+		}
 		switch {
 		case o.Approval == "" || o.Pause != nil || now.Before(o.SoakUntil) || now.Before(w.Spec.Start):
 			approval = time.Time{}
@@ -253,8 +265,8 @@ func (d forecastDice) freezes() []window.Window {
 }
 
 // forecastRandomWorld begins in March, so that the clocks change under it.
-func forecastRandomWorld(t *testing.T, d forecastDice) *forecastWorld {
-	w := &forecastWorld{dice: d, At: time.Date(2027, 3, 10, 0, 0, 0, 0, time.UTC).Add(d.quarters(2000))}
+func forecastRandomWorld(t *testing.T, d forecastDice, guarded bool) *forecastWorld {
+	w := &forecastWorld{dice: d, guarded: guarded, At: time.Date(2027, 3, 10, 0, 0, 0, 0, time.UTC).Add(d.quarters(2000))}
 	if d.oneIn(4) {
 		w.At = w.At.Add(time.Duration(d.Int64N(int64(time.Minute))))
 	}
@@ -269,6 +281,10 @@ func forecastRandomWorld(t *testing.T, d forecastDice) *forecastWorld {
 			},
 		})
 		require.NoError(t, err)
+	}
+
+	if w.Policy != nil && w.guarded {
+		w.Policy = forecastAddGuards(t, d, w.Policy)
 	}
 
 	w.WhatIf = orchestration.WhatIf{Durations: map[string]time.Duration{}, ApprovalDelay: d.sometimes(2, 200)}
@@ -298,6 +314,20 @@ func forecastRandomWorld(t *testing.T, d forecastDice) *forecastWorld {
 		}
 	}
 	return w
+}
+
+func forecastAddGuards(t *testing.T, d forecastDice, policy *window.Policy) *window.Policy {
+	var guards []string
+	for range 1 + d.IntN(2) {
+		guards = append(guards, fmt.Sprintf(`{"per": %q, "maxDown": %q, "rest": "%.0fm", "ignoreFailed": %t%s}`,
+			forecastPick(d, "region", "rack"), forecastPick(d, "1", "2", "3", "40%"), d.sometimes(2, 8).Minutes(), d.oneIn(3),
+			forecastPick(d, "", "", `, "match": {"plan": "paid"}`)))
+	}
+	data, err := json.Marshal(policy)
+	require.NoError(t, err)
+	guarded, err := window.ParsePolicy(fmt.Appendf(data[:len(data)-1], `, "guards": [%s]}`, strings.Join(guards, ", ")))
+	require.NoError(t, err)
+	return guarded
 }
 
 func forecastRandomSpec(d forecastDice, at time.Time) orchestration.Spec {

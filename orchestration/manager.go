@@ -5,6 +5,7 @@ import (
 
 	"golang.org/x/sync/semaphore"
 
+	"github.com/drydock/drydock/orchestration/internal/guard"
 	"github.com/drydock/drydock/orchestration/internal/lease"
 	"github.com/drydock/drydock/orchestration/internal/policyfeed"
 	"github.com/drydock/drydock/orchestration/internal/wake"
@@ -32,7 +33,11 @@ type Manager struct {
 	services         sharedServices
 	policy           policyfeed.Source
 	vacancies        lease.Vacancies
+	ledger           *guard.Ledger
+	fleet            guard.Fleet
 	steps, takeovers *semaphore.Weighted
+	// counting is held while the store is prepared for a guard.
+	counting *semaphore.Weighted
 	// suspects is held while an operation runs that may have crashed the process.
 	suspects *semaphore.Weighted
 
@@ -55,9 +60,11 @@ func New(config Config) (*Manager, error) {
 		policy:    policyfeed.Source{Fixed: config.Policy, Func: config.PolicyFunc},
 		steps:     semaphore.NewWeighted(maxSteps),
 		takeovers: semaphore.NewWeighted(maxTakeovers),
+		counting:  semaphore.NewWeighted(1),
 		suspects:  semaphore.NewWeighted(1),
 	}
 	m.store = observedStore{inner: config.Store, manager: m}
+	m.ledger = guard.NewLedger(m.store, m.now)
 	return m, nil
 }
 

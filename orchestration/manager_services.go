@@ -24,9 +24,11 @@ type services struct {
 // startServices keeps the values of ctx, and not its end.
 func (m *Manager) startServices(ctx context.Context) *services {
 	s := &services{
-		leases:  lease.NewKeeper(m.store, m.config.Lease),
-		watcher: watch.New(watch.Config{Store: m.store, Interval: m.config.PollInterval, Now: m.now, Log: m.config.Logger}),
-		policy:  policyfeed.New(&m.policy, m.config.PollInterval, m.now),
+		leases: lease.NewKeeper(m.store, m.config.Lease, m.now),
+		watcher: watch.New(watch.Config{
+			Store: m.store, Interval: m.config.PollInterval, Now: m.now, Log: m.config.Logger, Also: m.ledger.Poll,
+		}),
+		policy: policyfeed.New(&m.policy, m.config.PollInterval, m.now),
 	}
 	ctx, s.stop = context.WithCancel(context.WithoutCancel(ctx))
 	s.stopped.Go(func() { s.leases.Run(ctx) })

@@ -35,6 +35,8 @@ type Orchestration struct {
 	Problems []string `json:"problems,omitempty"`
 	// UndeliveredNotices is the length of the outbox.
 	UndeliveredNotices int `json:"undeliveredNotices,omitempty"`
+	// Driver is who last drove it. It is nil if nobody has, and once it has ended.
+	Driver *Driver `json:"driver"`
 
 	CreatedAt time.Time `json:"createdAt"`
 	UpdatedAt time.Time `json:"updatedAt"`
@@ -47,4 +49,15 @@ type Pause struct {
 	Message string         `json:"message"`
 	// Cleared says that the cause no longer holds, so [Manager.Resume] will do.
 	Cleared bool `json:"cleared,omitempty"`
+}
+
+// Driver is the manager that last drove an orchestration.
+type Driver struct {
+	// Name is its [Config.Name], and Seen is when it last showed that it was there.
+	Name string    `json:"name"`
+	Seen time.Time `json:"seen"`
+	// Alive is false after a clean shutdown, and once it has been silent for longer
+	// than its lease. Under [Manager.Reconcile], that counts from when it asked to be
+	// called again. It is advice by the reader's clock, and decides nothing.
+	Alive bool `json:"alive"`
 }

@@ -52,6 +52,7 @@ type owner struct {
 	calls        calls
 	locks        locks
 	policy       policyState
+	guarding     guarding
 	targets      targets
 	superseding  superseding
 	verification verification
@@ -114,6 +115,7 @@ func (o *owner) setUpParts(kind Kind) {
 	}, o.manager.suspects, o.signal)
 	o.locks = locks{store: o.manager.store, watch: o.session.watch}
 	o.policy = policyState{fixed: config.PolicyFunc == nil}
+	o.guarding = newGuarding(o.manager)
 	o.targets = newTargets(config, kind)
 	o.superseding = newSuperseding(o.manager.store, o.manager.giveWay)
 	o.verification = newVerification(config)
@@ -150,7 +152,9 @@ func (o *owner) load(ctx context.Context) error {
 
 // hooks are the recurring calls of all the parts.
 func (o *owner) hooks() []*hook.Hook {
-	return []*hook.Hook{&o.targets.hook, &o.superseding.hook, &o.verification.hook, &o.notices.delivery, &o.notices.redelivery}
+	return []*hook.Hook{
+		&o.targets.hook, &o.guarding.hook, &o.superseding.hook, &o.verification.hook, &o.notices.delivery, &o.notices.redelivery,
+	}
 }
 
 // quiet reports whether none of users' code is running for the owner.
@@ -175,7 +179,7 @@ func (o *owner) idle() bool {
 
 // nextWake is when something is next due by the clock, or zero.
 func (o *owner) nextWake(now time.Time) time.Time {
-	next := soonest(o.session.planWake, o.calls.timers.next(), o.notices.wake(now, o.manager.config.PollInterval))
+	next := soonest(o.session.planWake, o.guarding.fleet.Due, o.calls.timers.next(), o.notices.wake(now, o.manager.config.PollInterval))
 	for _, h := range o.hooks() {
 		next = soonest(next, h.Wake())
 	}

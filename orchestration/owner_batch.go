@@ -11,7 +11,7 @@ import (
 )
 
 const (
-	// An operation makes at most three writes, and a plan proposes at most 1,024
+	// An operation makes at most four writes, and a plan proposes at most 1,024
 	// starts, so these keep a commit well under the store's limits.
 	batchSaveWrites = 2000
 	batchCalls      = 1000
@@ -39,7 +39,9 @@ type batch struct {
 	notes    int  // how many of the events are the rollout's working ones
 	hasWork  bool // it does more than keep readers and the inbox up to date
 	endsPass bool // it has the last starts of a pass
-	takeover *takeover
+	// raisesFormat says that it stands in for a batch that needs a higher format, and has none of its writes.
+	raisesFormat bool
+	takeover     *takeover
 }
 
 // batchVersions are those of the records that a batch writes, or zero.

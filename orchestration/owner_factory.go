@@ -121,6 +121,7 @@ func (t *targets) create(r *rollout, current *resolution, now time.Time) {
 		applyDecision(r, op, cmp.Or(n.decision, &decision{}), now)
 		askAgain = askAgain || op.State == Pending && op.AwaitsFactory
 	}
+	t.distrust(r, current.distrusted)
 	if askAgain {
 		t.undecided = true
 		t.factoryFailures++

@@ -47,12 +47,13 @@ func (o *owner) readControls(ctx context.Context) (*batch, error) {
 		return nil, err
 	}
 	b := newBatch(committed, o.manager.now())
-	var runtimes []string
+	var runtimes, refreshed []string
 	for _, entry := range entries {
 		if entry.Mark.Controls != b.progress.Inbox.Controls+1 || len(b.events) >= eventsPerRead {
 			break
 		}
 		runtimes = append(runtimes, entry.Runtimes...)
+		refreshed = append(refreshed, entry.Refreshed...)
 		b.events = append(b.events, entry.Events...)
 		b.writes.Delete(controlKey(o.id, entry.Mark.Controls), entry.version)
 		b.progress.Inbox = entry.Mark
@@ -63,6 +64,7 @@ func (o *owner) readControls(ctx context.Context) (*batch, error) {
 	if err := o.reloadOperations(ctx, runtimes); err != nil {
 		return nil, err
 	}
+	o.targets.distrust(o.rollout, refreshed)
 	b.logEvents(o.id)
 	b.progress.Waiting = b.progress.Gate // The controls may have made it untrue.
 	o.commits.askForTurn(&b.progress)
@@ -99,6 +101,9 @@ func (o *owner) reloadSummary(ctx context.Context) error {
 	}
 	if s.header.lastInsert() != before.header.lastInsert() || s.header.AcceptedVanishing != before.header.AcceptedVanishing {
 		o.targets.hook.Hurry()
+	}
+	if r.halted() {
+		o.notices.withdraw(r)
 	}
 	// What the strategy has decided since the last commit, it decided without the controls.
 	if r.wavesAreAhead() {
@@ -160,6 +165,9 @@ func (o *owner) reloadOperations(ctx context.Context, runtimes []string) error {
 		var written operationRecord
 		if err := r.committed.decodeOperation(stored, &written); err != nil {
 			return err
+		}
+		if op.committed.state == InProgress {
+			o.manager.ledger.CheckSoon() // It was abandoned.
 		}
 		o.calls.abandon(op)
 		o.notices.forgetRejection(op)

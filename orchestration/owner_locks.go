@@ -58,7 +58,21 @@ func (l *locks) readHeld(ctx context.Context, r *rollout) error {
 			l.held[op] = found[i]
 		}
 	}
-	return nil
+	// The store may have got its first guard since the summary was read.
+	if !r.committed.store.Guarded && l.holdsCounted() {
+		r.committed.store, err = readStoreState(ctx, l.store)
+	}
+	return err
+}
+
+// holdsCounted reports whether the guards count one of the operations in progress.
+func (l *locks) holdsCounted() bool {
+	for _, lock := range l.held {
+		if lock.Counted() {
+			return true
+		}
+	}
+	return false
 }
 
 // release adds the write that frees an operation's lock, if it has one.
@@ -117,6 +131,8 @@ func (l *locks) admit(ctx context.Context, r *rollout, starts []strategy.Start, 
 	for i, a := range proposed {
 		switch verdict := claim.Admit(r.request(a.op), facts[i]); verdict.Ruling {
 		case claim.Overtaken:
+			r.move(a.op, Skipped, fmt.Sprintf("overtaken by the later orchestration %q, which has started on this runtime", verdict.By), now)
+		case claim.Outdated:
 			r.move(a.op, Failed, fmt.Sprintf("the retry was refused: the later orchestration %q has since started on this runtime", verdict.By), now)
 		case claim.Superseded:
 			r.move(a.op, Skipped, supersededMessage(verdict.By), now)

@@ -27,6 +27,8 @@ type notices struct {
 	missed     timers
 	openings   outbox.Openings
 	expected   expectation
+	// uncommitted has the logs of the operations whose newest notices are not committed yet.
+	uncommitted map[*operation]issue
 
 	// undelivered have a notice in their outboxes. They stay until it is acknowledged.
 	undelivered queue
@@ -36,6 +38,9 @@ type notices struct {
 	rejected   queue
 	redelivery hook.Hook
 }
+
+// issue is an operation's log before and after a notice was added to it.
+type issue struct{ before, after *outbox.Log }
 
 // A shipment is one call of the notifier. It has one notice for each operation,
 // so that a rejection cannot put a runtime's notices out of order.
@@ -54,9 +59,10 @@ type expectation struct {
 
 func newNotices(config *Config) notices {
 	return notices{
-		notifier:   config.Notifier,
-		delivery:   hook.Hook{Subject: "notices cannot be delivered"},
-		redelivery: hook.Hook{Subject: "the notifier rejects notices"},
+		notifier:    config.Notifier,
+		uncommitted: map[*operation]issue{},
+		delivery:    hook.Hook{Subject: "notices cannot be delivered"},
+		redelivery:  hook.Hook{Subject: "the notifier rejects notices"},
 	}
 }
 
@@ -76,6 +82,7 @@ func (n *notices) track(r *rollout, op *operation) {
 
 // saved queues an operation's notices for delivery, now that they are committed.
 func (n *notices) saved(op *operation) {
+	delete(n.uncommitted, op)
 	switch {
 	case op.Notices.Undelivered() == 0:
 		n.rejected.remove(op)
@@ -117,9 +124,11 @@ func (n *notices) announce(r *rollout, at moment, plan strategy.Plan) bool {
 	for op := range n.unreviewed.all() {
 		n.unreviewed.remove(op)
 		if opens, known := n.openings.Of(op.Wave); known {
+			before := op.Notices
 			isDue, missed := r.reviewNotices(op, opens, at.now)
 			n.missed.set(op, missed)
 			if isDue {
+				n.uncommitted[op] = issue{before: before}
 				issued = append(issued, op)
 			}
 		}
@@ -129,9 +138,24 @@ func (n *notices) announce(r *rollout, at moment, plan strategy.Plan) bool {
 	}
 	n.addExpectedStarts(r, at, issued)
 	for _, op := range issued {
+		n.uncommitted[op] = issue{before: n.uncommitted[op].before, after: op.Notices}
 		r.changed(op)
 	}
 	return true
+}
+
+// announcing reports whether the next commit may announce something.
+func (n *notices) announcing() bool { return len(n.uncommitted) > 0 }
+
+// withdraw takes back the notices that were issued before the owner knew of a pause, and are not committed.
+func (n *notices) withdraw(r *rollout) {
+	for op := range r.working.unsaved.all() {
+		if issued, ok := n.uncommitted[op]; ok && op.Notices == issued.after {
+			op.Notices = issued.before
+			r.touch(op)
+		}
+	}
+	clear(n.uncommitted)
 }
 
 // addExpectedStarts gives notices that were just issued the forecast's start. A

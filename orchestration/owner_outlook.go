@@ -35,6 +35,8 @@ func (o *owner) gate(now time.Time) gate {
 		return gate{code: strategy.WaitNoWindow, why: "the orchestration was driven under a policy and its present manager has none", needsPerson: true}
 	case !o.policy.read:
 		return gate{code: strategy.WaitNoWindow, why: cmp.Or(o.policy.problem, "the policy has not been read yet")}
+	case r.committed.store.Guarded && o.policy.current == nil:
+		return gate{code: strategy.WaitGuard, why: "the store has had guards and its present manager has no policy", needsPerson: true}
 	case r.spec().notifies() && o.notices.notifier == nil:
 		return gate{code: strategy.WaitNotice, why: "the spec wants notices and its present manager has no notifier", needsPerson: true}
 	case o.targets.unknown() || !sealed && !now.Before(r.spec().Start):
@@ -52,9 +54,10 @@ func (o *owner) outlook(plan strategy.Plan, starting bool, now time.Time) outloo
 		Resolver: o.targets.hook.Problem(),
 		Notifier: o.notices.delivery.Problem(),
 		Verifier: o.verification.problem(r, plan),
+		Fleet:    o.guarding.problem(),
 	}}
 	for _, problem := range []string{
-		o.policy.problem, told.ProblemOf.Resolver, o.superseding.hook.Problem(), o.locks.problem(),
+		o.policy.problem, told.ProblemOf.Resolver, o.superseding.hook.Problem(), o.locks.problem(), told.ProblemOf.Fleet,
 		told.ProblemOf.Verifier, told.ProblemOf.Notifier, o.notices.redelivery.LastProblem(),
 	} {
 		if problem != "" {
@@ -90,14 +93,14 @@ func (o *owner) needsPerson(plan strategy.Plan, now time.Time) bool {
 		return false
 	case r.state().closed():
 		return tally.Notices > 0
-	case r.state() == Paused:
+	case r.state() == Paused || r.heldByPauseOfAll():
 		return true
 	}
 	if g := o.gate(now); g.closed() {
 		return g.needsPerson
 	}
 	resolving := !r.committed.progress.Sealed || r.working.Inserted != r.committed.header.lastInsert() || o.targets.undecided
-	scheduled := len(plan.Start) > 0 || !plan.Wake.IsZero()
+	scheduled := len(plan.Start) > 0 || !plan.Wake.IsZero() || plan.Guards == strategy.WaitsForBusy
 	verifying := plan.Verify && o.verification.verifier != nil
 	return !resolving && !scheduled && !verifying && !o.locks.waiting()
 }

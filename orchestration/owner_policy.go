@@ -7,6 +7,7 @@ import (
 	"github.com/drydock/drydock/internal/record"
 	"github.com/drydock/drydock/orchestration/internal/policyfeed"
 	"github.com/drydock/drydock/storage"
+	"github.com/drydock/drydock/window"
 )
 
 // policyState is the owner's part that follows the manager's policy. It sets
@@ -18,6 +19,8 @@ type policyState struct {
 
 	// read is set once this owner has had a good answer. Nothing starts before.
 	read bool
+	// current is the manager's policy as of that answer, or nil if it has none.
+	current *window.Policy
 	// missing says that the manager has no policy, and the orchestration had one.
 	missing bool
 	problem string
@@ -47,6 +50,7 @@ func (p *policyState) update(r *rollout, answer policyfeed.Answer, now time.Time
 	}
 	policy := answer.Policy
 	p.read = true
+	p.current = policy.Value
 	p.missing = policy.Value == nil && r.policy.Value != nil
 	if policy.Value == nil || policy.Value == known || bytes.Equal(policy.JSON, r.policy.JSON) {
 		return

@@ -16,10 +16,18 @@ func (o *owner) prepare(ctx context.Context, plan strategy.Plan, at moment) (b *
 	r := o.rollout
 	committed := r.committed
 	b = newBatch(committed, at.now)
-	o.session.planWake = plan.Wake
 	// A policy may be large, so it has a commit to itself. All that has happened
 	// is saved before anything follows from it.
 	if !o.policy.save(r, b) && o.saveOperations(b) {
+		// The ends in the batch have freed places under the guards, and may have taken others.
+		if r.guards != nil && o.guarding.turn != nil {
+			if plan, err = r.plan(at.now); err != nil {
+				return nil, false, err
+			}
+		}
+		o.session.planWake = plan.Wake
+		o.session.awaitsGuard = plan.Guards != strategy.NoGuardWait
+		o.guarding.awaitChange(plan, o.signal)
 		if again, err = o.decide(ctx, b, plan, at); err != nil {
 			return nil, false, err
 		}
@@ -38,7 +46,8 @@ func (o *owner) prepare(ctx context.Context, plan strategy.Plan, at moment) (b *
 		return nil, again, nil
 	}
 	b.writes.Check(inboxTable.Key(o.id), committed.versions.inbox)
-	if b.starts > 0 {
+	opensWave := b.header != nil && b.header.Checkpoint.Wave != committed.header.Checkpoint.Wave
+	if b.starts > 0 || opensWave || o.notices.announcing() {
 		b.writes.Check(storeTable.Key(), committed.store.version)
 	}
 	return b, again, nil
@@ -58,6 +67,7 @@ func (o *owner) saveOperations(b *batch) bool {
 		if op.State != InProgress {
 			o.locks.release(&b.writes, r, op)
 		}
+		o.guarding.end(&b.writes, r, op, b.now)
 		// New operations that are pending share one event.
 		before := op.committed.state
 		if op.committed.version == 0 || len(replaced) > 0 {
@@ -122,6 +132,9 @@ func (o *owner) proposeStarts(ctx context.Context, b *batch, plan strategy.Plan)
 		o.awaitPolicy()
 		return false, nil
 	}
+	if !o.guarding.mayStart(r) {
+		return true, nil
+	}
 	admitted, err := o.locks.admit(ctx, r, plan.Start, b.now)
 	if err != nil {
 		return false, err
@@ -135,7 +148,8 @@ func (o *owner) proposeStarts(ctx context.Context, b *batch, plan strategy.Plan)
 			return false, fmt.Errorf("orchestration %q: %w", o.id, err)
 		}
 		started.Window = a.window
-		lock := a.lock.Take(&b.writes, r.committed.header.claimant())
+		lock := a.lock.Take(&b.writes, r.committed.header.claimant(), r.committed.store.Guarded)
+		o.guarding.start(&b.writes, r, a.op, b.now)
 		b.save(o.id, save{op: a.op, called: &started, lock: &lock})
 		b.events = append(b.events, operationEvent(&started, b.now))
 		b.progress.LastStart = b.now
@@ -154,6 +168,7 @@ func (o *owner) raiseFormat(ctx context.Context, format record.Format, now time.
 	committed := o.rollout.committed
 	b := newBatch(committed, now)
 	b.hasWork = true
+	b.raisesFormat = true
 	raised := committed.header
 	raised.Format = format
 	b.setHeader(committed, raised)

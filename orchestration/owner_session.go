@@ -63,6 +63,7 @@ type session struct {
 	// The last step found these.
 	planWake     time.Time // when the strategy wants to be asked again
 	awaitsPolicy bool
+	awaitsGuard  bool // some operation waits for a guard
 	needsPerson  bool
 }
 
@@ -91,6 +92,7 @@ func (o *owner) beginSession(ctx context.Context, mode mode, held *lease.Lease, 
 	}
 	if mode == onePass {
 		o.session.stage = catchingUp
+		o.manager.ledger.CheckSoon() // A pass ends before the next poll.
 	}
 	o.session.watch.Watch(inboxTable.Key(o.id), o.rollout.committed.versions.inbox)
 	o.locks.watchWith(o.session.watch)
@@ -104,6 +106,7 @@ func (o *owner) endSession(ctx context.Context, reason error) (removed bool, err
 	s.endContexts()
 	s.watch.Close()
 	s.policy.Close()
+	o.manager.ledger.StopAwaiting(o.signal)
 	o.calls.suspects.end()
 
 	defer o.awaitTurn(ctx)()
@@ -113,7 +116,13 @@ func (o *owner) endSession(ctx context.Context, reason error) (removed bool, err
 	if reason == nil {
 		return s.leases.Remove(ctx, s.lease, inboxTable.Key(o.id), o.rollout.committed.versions.inbox)
 	}
-	return false, s.leases.Release(ctx, s.lease)
+	var back time.Time
+	if now := o.manager.now(); s.mode == onePass && errors.Is(reason, errUnfinished) {
+		back = now.Add(o.untilNextPass(now))
+	} else if s.mode == onePass && s.fault != nil && !permanent(s.fault) {
+		back = now.Add(o.manager.config.PollInterval)
+	}
+	return false, s.leases.Release(ctx, s.lease, back)
 }
 
 // awaitTurn returns when the owner may use the store, until it calls done. The context must not end.

@@ -21,20 +21,39 @@ func (o *owner) step(ctx context.Context) (again bool, err error) {
 	if err != nil {
 		return false, err
 	}
-	at := o.moment()
-	plan, err := o.runParts(ctx, at)
+	var b *batch
+	landed := false
+	defer func() { o.guarding.endTurn(b, landed) }()
+	plan, at, err := o.makePlan(ctx)
 	if err != nil {
 		return false, err
 	}
-	b, again, err := o.prepare(ctx, plan, at)
-	if err != nil {
+	if b, again, err = o.prepare(ctx, plan, at); err != nil {
 		return false, err
 	}
 	if b == nil {
 		return again || unread, nil
 	}
-	_, err = o.commit(ctx, b)
+	landed, err = o.commit(ctx, b)
 	return true, err
+}
+
+// makePlan runs the parts. If something is to be counted for the guards, it
+// waits for its turn at them and runs the parts again, as others may have had theirs.
+func (o *owner) makePlan(ctx context.Context) (strategy.Plan, moment, error) {
+	at := o.moment()
+	plan, err := o.runParts(ctx, at)
+	if err != nil || !o.guarding.needsTurn(o.rollout, plan) {
+		return plan, at, err
+	}
+	if err := o.guarding.takeTurn(ctx, o.rollout); err != nil {
+		return plan, at, err
+	}
+	at = o.moment()
+	if plan, err = o.runParts(ctx, at); err != nil {
+		return plan, at, err
+	}
+	return plan, at, o.guarding.prepareEnds(ctx, o.rollout)
 }
 
 // catchUp brings memory up to date with the store. It reports whether it has
@@ -54,10 +73,23 @@ func (o *owner) catchUp(ctx context.Context) (unread bool, err error) {
 	if inbox, changed := changes[inboxTable.Key(o.id)]; changed && inbox.Version != o.rollout.committed.versions.inbox {
 		o.behind = true
 	}
+	if store, changed := changes[storeTable.Key()]; changed && store.Version != o.rollout.committed.store.version {
+		o.behind = true
+	}
 	if err := o.takeInControls(ctx); err != nil {
 		return false, err
 	}
+	o.watchStoreRecord()
 	return o.locks.readAgain(ctx, o.rollout)
+}
+
+// watchStoreRecord has the pause of everything polled, unless the owner has no
+// use for knowing of one before a start is refused.
+func (o *owner) watchStoreRecord() {
+	committed := o.rollout.committed
+	if committed.store.Pause != nil || o.session.mode == untilBlocked {
+		o.session.watch.Watch(storeTable.Key(), committed.store.version)
+	}
 }
 
 // runParts lets each part take in its answers and make its calls, and returns the strategy's plan.
@@ -75,6 +107,9 @@ func (o *owner) runParts(ctx context.Context, at moment) (strategy.Plan, error) 
 		if !o.policy.latest.Answered {
 			o.awaitPolicy()
 		}
+	}
+	if err := o.guarding.step(ctx, r, at, o.policy.current); err != nil {
+		return strategy.Plan{}, err
 	}
 	o.targets.step(r, at, o.policy.read)
 	o.track(at.now)

@@ -72,7 +72,7 @@ func (o *owner) takeLease(ctx context.Context) (*lease.Lease, error) {
 		b.takeover.fromTheDead = last.Owner != ""
 		b.progress.Fence++
 	}
-	b.takeover.lease = lease.Take(&b.writes, stored, last, b.takeover.name, m.config.Lease)
+	b.takeover.lease = lease.Take(&b.writes, stored, last, lease.Holder{Owner: b.takeover.name, Name: m.config.Name, Duration: m.config.Lease, Seen: b.now})
 	// Were this canceled halfway, the lease could be left with an owner who has gone.
 	landed, err := o.commit(context.WithoutCancel(ctx), b)
 	switch {
@@ -88,15 +88,15 @@ func (o *owner) takeLease(ctx context.Context) (*lease.Lease, error) {
 // readForTakeover reads the summary and the lease. It creates the store's record
 // first if an orchestration is to be driven and there is none.
 func (o *owner) readForTakeover(ctx context.Context) (*summary, record.Found, error) {
-	store, leaseKey := o.manager.store, lease.Key(o.id)
-	s, found, err := readSummaryWith(ctx, store, o.id, leaseKey)
-	if _, needed := found[leaseKey]; err != nil || !needed || s.store.version != 0 {
+	store := o.manager.store
+	s, found, err := readSummaryAndRecords(ctx, store, o.id)
+	if _, needed := found[lease.Key(o.id)]; err != nil || !needed || s.store.version != 0 {
 		return s, found, err
 	}
-	if err := createStoreRecord(ctx, store); err != nil {
+	if _, err := o.manager.changeStore(ctx, func(*storeRecord) bool { return false }); err != nil {
 		return nil, nil, err
 	}
-	return readSummaryWith(ctx, store, o.id, leaseKey)
+	return readSummaryAndRecords(ctx, store, o.id)
 }
 
 // tookOver follows the landing of a takeover.

@@ -40,6 +40,9 @@ type resolution struct {
 	lastInsert    int
 	confirmations int
 
+	// distrusted are the runtimes that have changed since.
+	distrusted []string
+
 	// listed is the resolver's answer. The first also gives warnings about the spec.
 	listed   []listed
 	warnings []string
@@ -61,6 +64,20 @@ func newTargets(config *Config, kind Kind) targets {
 func (t *targets) confirmSoon() {
 	t.confirmations++
 	t.hook.Hurry()
+}
+
+// distrust holds the operations on runtimes that have changed, also those that are in progress and may be put back.
+func (t *targets) distrust(r *rollout, runtimes []string) {
+	for _, runtime := range runtimes {
+		t.confirmSoon()
+		if op := r.byRuntime[runtime]; op != nil && !op.State.Ended() && !op.AwaitsResolver {
+			op.AwaitsResolver = true
+			r.changed(op)
+		}
+		if t.current != nil {
+			t.current.distrusted = append(t.current.distrusted, runtime)
+		}
+	}
 }
 
 // step takes in the hook's answer, and resolves again while that can still

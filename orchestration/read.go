@@ -47,7 +47,7 @@ func (m *Manager) Get(ctx context.Context, id string) (Orchestration, error) {
 	if err != nil {
 		return Orchestration{}, err
 	}
-	return s.orchestration(), nil
+	return s.presentAt(m.now()), nil
 }
 
 // Wait returns an orchestration once it has ended, in whichever state. Some
@@ -61,7 +61,7 @@ func (m *Manager) Wait(ctx context.Context, id string) (Orchestration, error) {
 		if err != nil {
 			return Orchestration{}, err
 		}
-		o := s.orchestration()
+		o := s.presentAt(m.now())
 		if o.State.Ended() {
 			return o, nil
 		}
@@ -95,19 +95,20 @@ func (m *Manager) List(ctx context.Context, q Query) (page Page[Orchestration], 
 		return page, err
 	}
 	// Each summary is read whole, so that its state and its counts agree.
-	for chunk := range slices.Chunk(headers, record.PageSize/len(summaryKeys(""))) {
-		var keys []string
-		for _, h := range chunk {
-			keys = append(keys, summaryKeys(record.LastPart(h.Key))...)
+	now := m.now()
+	for chunk := range slices.Chunk(headers, summariesPerRead) {
+		ids := make([]string, len(chunk))
+		for i, h := range chunk {
+			ids[i] = record.LastPart(h.Key)
 		}
-		records, err := record.Fetch(ctx, m.store, keys...)
+		records, err := fetchSummaries(ctx, m.store, ids)
 		if err != nil {
 			return page, err
 		}
 		for _, h := range chunk {
 			switch s, err := decodeSummary(record.LastPart(h.Key), records); {
 			case err == nil:
-				page.Items = append(page.Items, s.orchestration())
+				page.Items = append(page.Items, s.presentAt(now))
 			case errors.Is(err, ErrUnreadable):
 				page.Items = append(page.Items, Orchestration{ID: record.LastPart(h.Key), State: State(h.Tag), Problems: []string{err.Error()}})
 			}

@@ -23,6 +23,14 @@ func (m *Manager) Explain(ctx context.Context, id, runtime string) (strategy.Wai
 // Explain says what a runtime's operation is waiting for. If that is not
 // pending, the code is its state.
 func (v *View) Explain(runtime string) (strategy.Wait, error) {
+	wait, err := v.explain(runtime)
+	if err == nil && !State(wait.Code).Ended() {
+		wait.Message += v.driver.absence()
+	}
+	return wait, err
+}
+
+func (v *View) explain(runtime string) (strategy.Wait, error) {
 	r := v.rollout
 	op := r.byRuntime[runtime]
 	if op == nil {
@@ -36,6 +44,11 @@ func (v *View) Explain(runtime string) (strategy.Wait, error) {
 	}
 	if r.committed.header.Pause != nil {
 		wait := pausedWait(runtime, r.committed.header.Pause, r.committed.header.UserPause)
+		wait.ID = runtime
+		return wait, nil
+	}
+	if pause := r.committed.pauseOfAll(); pause != nil {
+		wait := pausedAllWait(runtime, pause)
 		wait.ID = runtime
 		return wait, nil
 	}
@@ -98,6 +111,9 @@ func (r *rollout) reword(wait strategy.Wait, told outlook) strategy.Wait {
 	if wait.Code == strategy.WaitSoak && wait.Until.IsZero() {
 		wait.Message = strings.TrimSuffix(wait.Message, ".") + inBrackets(problems.Verifier) + "."
 	}
+	if wait.Code == strategy.WaitGuard {
+		wait.Message = strings.TrimSuffix(wait.Message, ".") + inBrackets(problems.Fleet) + "."
+	}
 	op := r.byRuntime[wait.ID]
 	if op == nil {
 		return wait
@@ -118,8 +134,10 @@ func (r *rollout) holdClause(op *operation, hold strategy.Hold, problems hookPro
 	switch {
 	case op.Missing:
 		return "is held, as the resolver no longer lists it; it is canceled if it stays missing" + inBrackets(problems.Resolver)
-	case op.AwaitsResolver:
+	case op.AwaitsResolver && op.Retry:
 		return "waits for the targets to be resolved again before its retry" + inBrackets(problems.Resolver)
+	case op.AwaitsResolver:
+		return "waits for the targets to be resolved again, as it has changed" + inBrackets(problems.Resolver)
 	case op.AwaitsFactory:
 		return "waits for its work to be decided: " + op.Message
 	case hold.Code == strategy.WaitLocked && op.keptOut.Ruling == claim.Unreadable:
@@ -162,6 +180,10 @@ func pausedWait(subject string, pause, beneath *Pause) strategy.Wait {
 		Code:    strategy.WaitPaused,
 		Message: fmt.Sprintf("%s waits, as the orchestration is paused: %s. %s", subject, pause.Message, advice),
 	}
+}
+
+func pausedAllWait(subject string, pause *StorePause) strategy.Wait {
+	return strategy.Wait{Code: strategy.WaitPaused, Message: fmt.Sprintf("%s waits, as %s. Resume everything to go on.", subject, pause)}
 }
 
 func undrivenWait(kind string) strategy.Wait {

@@ -12,7 +12,9 @@ import (
 
 // Forecast is what will happen if every operation takes its estimate and
 // succeeds, and notices and approvals come at once. It comes from the same
-// strategy as the manager's decisions, and does not see other orchestrations.
+// strategy as the manager's decisions, and obeys the policy's guards. Of other
+// orchestrations it sees only what they have left broken, and takes their
+// operations in progress to succeed at once.
 type Forecast struct {
 	// At is the time from which it looks.
 	At time.Time

@@ -48,6 +48,9 @@ func (r *rollout) simulate(ctx context.Context, whatIf WhatIf, now time.Time) (*
 	if err := s.check(); err != nil {
 		return nil, err
 	}
+	if r.guards != nil {
+		s.config.Guards = s.forkGuards()
+	}
 	s.runs = make([]run, len(r.operations))
 	s.running.runs = s.runs
 	for i, op := range r.operations {
@@ -70,6 +73,50 @@ func (r *rollout) simulate(ctx context.Context, whatIf WhatIf, now time.Time) (*
 		return nil, err
 	}
 	return s, s.run(ctx)
+}
+
+// forkGuards returns guards that the simulation may change.
+func (s *simulation) forkGuards() *strategy.Guards {
+	r := s.r
+	// Until the whole fleet has been listed, the targets are all that is known of it.
+	targeted := func() *strategy.Survey {
+		runtimes := make([]Runtime, len(r.operations))
+		for i, op := range r.operations {
+			runtimes[i] = op.Runtime
+		}
+		return strategy.NewSurvey(r.policy.Value, runtimes, s.now)
+	}
+	return r.guards.Fork(targeted, func(runtime string, c strategy.Condition) strategy.Condition {
+		op := r.byRuntime[runtime]
+		switch {
+		case !c.InProgress:
+		case c.Rollout != r.id() || op == nil:
+			c.InProgress = false
+			c.Ended = s.now
+		case op.State != InProgress:
+			c = c.End(r.spec().Kind, strategy.State(op.State), s.now) // The owner has yet to commit that.
+		}
+		return c
+	})
+}
+
+// countStart and countEnd tell the guards of a run.
+func (s *simulation) countStart(op *operation) {
+	if guards := s.config.Guards; guards != nil {
+		id := op.Runtime.ID
+		guards.Set(id, guards.Condition(id).Start(s.r.id(), op.Runtime.Labels, s.now))
+	}
+}
+
+func (s *simulation) countEnd(op *operation, state State) {
+	guards, id := s.config.Guards, op.Runtime.ID
+	if guards == nil {
+		return
+	}
+	guards.Set(id, guards.Condition(id).End(s.r.spec().Kind, strategy.State(state), s.now))
+	if state == Succeeded {
+		guards.Heal(id)
+	}
 }
 
 func (s *simulation) check() error {
@@ -146,6 +193,7 @@ func (s *simulation) run(ctx context.Context) error {
 			s.runs[i].window = start.Window
 			s.begin(int(i))
 			s.waves.Started(start.ID, s.now)
+			s.countStart(s.r.operations[i])
 			s.config.LastStart = s.now
 		}
 		if len(plan.Start) > 0 {
@@ -173,6 +221,8 @@ func (s *simulation) conclude(plan strategy.Plan) {
 		s.finish = s.now
 	case h.Pause != nil:
 		s.pause = new(*h.Pause)
+	case s.r.heldByPauseOfAll():
+		s.pause = &Pause{Cause: strategy.CauseUser, Message: s.r.committed.pauseOfAll().String()}
 	default:
 		s.pause = s.r.obstacle(plan)
 	}
@@ -199,6 +249,7 @@ func (s *simulation) endDue() error {
 		if s.fails[s.r.operations[i].Runtime.ID] {
 			s.runs[i].state = Failed
 		}
+		s.countEnd(s.r.operations[i], s.runs[i].state)
 		if err := s.waves.Update(s.item(i)); err != nil {
 			return err
 		}
@@ -289,6 +340,11 @@ func (s *simulation) explain(op *operation) strategy.Wait {
 		if op.Missing {
 			return s.r.reword(wait, outlook{})
 		}
+		return wait
+	}
+	if s.r.committed.header.Pause == nil && s.r.heldByPauseOfAll() {
+		wait := pausedAllWait(op.Runtime.ID, s.r.committed.pauseOfAll())
+		wait.ID = op.Runtime.ID
 		return wait
 	}
 	wait := pausedWait(op.Runtime.ID, s.pause, s.r.committed.header.UserPause)

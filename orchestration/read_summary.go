@@ -34,6 +34,8 @@ func (s *summary) orchestration() Orchestration {
 	case h.Pause != nil:
 		o.Pause = new(*h.Pause)
 		o.Waiting = new(pausedWait("Every operation", h.Pause, h.UserPause))
+	case s.pauseOfAll() != nil && (s.tally().Pending > 0 || !s.progress.Created):
+		o.Waiting = new(pausedAllWait("Every operation", s.pauseOfAll()))
 	case !h.Driven:
 		o.Waiting = new(undrivenWait(h.Spec.Kind))
 	case current && s.progress.Waiting.Code != "":

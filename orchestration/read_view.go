@@ -8,8 +8,10 @@ import (
 
 	"github.com/drydock/drydock/internal/record"
 	"github.com/drydock/drydock/orchestration/internal/claim"
+	"github.com/drydock/drydock/orchestration/internal/guard"
 	"github.com/drydock/drydock/orchestration/internal/policyfeed"
 	"github.com/drydock/drydock/storage"
+	"github.com/drydock/drydock/strategy"
 	"github.com/drydock/drydock/window"
 )
 
@@ -18,6 +20,7 @@ import (
 type View struct {
 	rollout *rollout
 	at      time.Time
+	driver  *Driver // nil for a preview
 }
 
 // View reads an orchestration as it stands. It needs only the store.
@@ -37,7 +40,13 @@ func (m *Manager) View(ctx context.Context, id string) (*View, error) {
 			op.keptOut = r.keptOut(op, locks[i])
 		}
 	}
-	return &View{rollout: r, at: m.now()}, nil
+	if len(r.policy.Value.Guards()) > 0 {
+		if r.guards, err = guard.Read(ctx, m.store, r.policy.Value); err != nil {
+			return nil, err
+		}
+	}
+	now := m.now()
+	return &View{rollout: r, at: now, driver: s.driver(now)}, nil
 }
 
 // snapshotTries bounds how often a view is read again because its header has changed meanwhile.
@@ -106,6 +115,9 @@ func Preview(spec Spec, fleet []Runtime, policy *window.Policy, at time.Time) (*
 	s.progress.Tally.Pending = len(runtimes)
 	r := newRollout(s)
 	r.setPolicy(policyfeed.Policy{Value: policy})
+	if len(policy.Guards()) > 0 {
+		r.guards = strategy.NewGuards(policy, strategy.NewSurvey(policy, fleet, at))
+	}
 	r.reserve(len(runtimes))
 	operations := make([]operation, len(runtimes))
 	for i, l := range runtimes {
@@ -122,7 +134,7 @@ func Preview(spec Spec, fleet []Runtime, policy *window.Policy, at time.Time) (*
 func (v *View) Time() time.Time { return v.at }
 
 // Orchestration is as [Manager.Get] would have returned it.
-func (v *View) Orchestration() Orchestration { return v.rollout.committed.orchestration() }
+func (v *View) Orchestration() Orchestration { return v.rollout.committed.drivenBy(v.driver) }
 
 // Operations yields each runtime's latest operation, in the order of the runtimes' IDs.
 func (v *View) Operations() iter.Seq[Operation] {

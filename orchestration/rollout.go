@@ -26,6 +26,8 @@ type rollout struct {
 
 	policy     policyfeed.Policy
 	calculator *window.Calculator
+	// guards counts who is down across all orchestrations. It is nil unless the policy has guards.
+	guards *strategy.Guards
 	// waves is the strategy. It is nil until needed, and whenever something that
 	// it was built from has changed.
 	waves *strategy.Waves
@@ -132,6 +134,13 @@ func (r *rollout) setPolicy(policy policyfeed.Policy) {
 	r.waves = nil
 	for _, op := range r.operations {
 		op.schedule = nil
+	}
+}
+
+func (r *rollout) setGuards(guards *strategy.Guards) {
+	if guards != r.guards {
+		r.guards = guards
+		r.waves = nil
 	}
 }
 

@@ -118,6 +118,7 @@ func (r *rollout) strategyConfig() strategy.Config {
 	config := r.spec().strategy()
 	config.Verify = r.committed.header.Verified
 	config.LastStart = r.working.lastStart
+	config.Guards = r.guards
 	return config
 }
 
@@ -160,7 +161,16 @@ func (r *rollout) wavesAreAhead() bool {
 
 // halted reports whether nothing may start and no wave may open, whatever the strategy thinks.
 func (r *rollout) halted() bool {
-	return r.state() == Paused || r.state().closed() || r.vanished()
+	return r.state() == Paused || r.state().closed() || r.vanished() || r.heldByPauseOfAll()
+}
+
+// heldByPauseOfAll reports whether the pause of everything keeps some work back.
+// An orchestration that has nothing more to start goes on to its end.
+func (r *rollout) heldByPauseOfAll() bool {
+	if r.committed.pauseOfAll() == nil || r.spec().DryRun {
+		return false
+	}
+	return r.committed.tally().Pending > 0 || r.working.unsaved.len() > 0
 }
 
 // vanished reports whether the runtimes have vanished, and nobody has accepted that.

@@ -60,6 +60,9 @@ type Spec struct {
 	// their pending operations are skipped before any of its own starts. Its own
 	// inherit their postponements, unless it ignores windows.
 	Supersedes []string
+	// Overtakes makes earlier orchestrations of its kind skip each runtime on which
+	// it has started, and carry on elsewhere. It needs a Kind.
+	Overtakes bool
 
 	// Notify tells each runtime's owner, through the [Notifier], before its
 	// operation starts.
@@ -106,6 +109,9 @@ func (s Spec) Validate() error {
 	}
 	if s.Kind != "" {
 		f.check("kind", record.CheckName(s.Kind))
+	}
+	if s.Overtakes && s.Kind == "" {
+		f.check("overtakes", errors.New("needs a kind that is written out, as it applies to all earlier orchestrations of that kind"))
 	}
 	f.check("parameters", checkStrings(s.Parameters))
 	s.Targets.validate(&f, "targets")

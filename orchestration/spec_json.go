@@ -36,6 +36,7 @@ func (s Spec) MarshalJSON() ([]byte, error) {
 		Waves         []Wave                     `json:"waves,omitempty"`
 		MaxFailures   strategy.Amount            `json:"maxFailures,omitzero"`
 		Supersedes    []string                   `json:"supersedes,omitempty"`
+		Overtakes     bool                       `json:"overtakes,omitempty"`
 		Notify        bool                       `json:"notify,omitempty"`
 		Notice        durationText               `json:"notice,omitempty"`
 		IgnoreWindows bool                       `json:"ignoreWindows,omitempty"`
@@ -45,7 +46,7 @@ func (s Spec) MarshalJSON() ([]byte, error) {
 		s.ID, s.Kind, s.Parameters, s.Targets, s.Start.UTC(),
 		s.Parallel, s.Limits, durationText(s.Spacing), durationText(s.Estimate),
 		durationText(s.Timeout), (*durationText)(s.Overrun), s.Retries,
-		s.Waves, s.MaxFailures, s.Supersedes, s.Notify, durationText(s.Notice),
+		s.Waves, s.MaxFailures, s.Supersedes, s.Overtakes, s.Notify, durationText(s.Notice),
 		s.IgnoreWindows, s.IgnoreFreezes, s.DryRun,
 	})
 }
@@ -146,7 +147,7 @@ func notNull(v document.Value) document.Value {
 
 func readSpec(v document.Value) Spec {
 	o := v.Object("id", "kind", "parameters", "targets", "start", "parallel", "limits", "spacing",
-		"estimate", "timeout", "overrun", "retries", "waves", "maxFailures", "supersedes",
+		"estimate", "timeout", "overrun", "retries", "waves", "maxFailures", "supersedes", "overtakes",
 		"notify", "notice", "ignoreWindows", "ignoreFreezes", "dryRun")
 	get := func(key string) document.Value { return notNull(o.Get(key)) }
 	s := Spec{
@@ -163,6 +164,7 @@ func readSpec(v document.Value) Spec {
 		Waves:         readList(get("waves"), readWave),
 		MaxFailures:   readAmount(get("maxFailures")),
 		Supersedes:    readNames(o.Get("supersedes")),
+		Overtakes:     get("overtakes").Bool(),
 		Notify:        get("notify").Bool(),
 		Notice:        get("notice").Duration(),
 		IgnoreWindows: get("ignoreWindows").Bool(),

@@ -53,7 +53,12 @@ type insert struct {
 // NeedsFormat keeps the format from ever being lowered. The header's format is
 // the highest of all the orchestration's records, so that a release which could
 // not read one of them refuses the whole orchestration.
-func (h *header) NeedsFormat() record.Format { return h.Format }
+func (h *header) NeedsFormat() record.Format {
+	if h.Spec.Overtakes {
+		return max(h.Format, 2)
+	}
+	return h.Format
+}
 
 func (h *header) lastInsert() int {
 	if len(h.Inserts) == 0 {
@@ -79,7 +84,7 @@ func (h *header) supersedes(other *header) bool {
 }
 
 func (h *header) claimant() claim.Claimant {
-	return claim.Claimant{ID: h.Spec.ID, Kind: h.Spec.Kind, Serial: h.Serial}
+	return claim.Claimant{ID: h.Spec.ID, Kind: h.Spec.Kind, Serial: h.Serial, Overtakes: h.Spec.Overtakes}
 }
 
 // userPause is the pause that only a person's Resume ends, or nil.

@@ -32,8 +32,10 @@ type inboxEntry struct {
 	// Mark is the place after this control.
 	Mark inboxMark `json:"mark"`
 	// Runtimes are those whose operations it wrote.
-	Runtimes []string        `json:"runtimes,omitempty"`
-	Events   []journal.Event `json:"events"`
+	Runtimes []string `json:"runtimes,omitempty"`
+	// Refreshed are those on which nothing may start until the targets have been resolved again.
+	Refreshed []string        `json:"refreshed,omitempty"`
+	Events    []journal.Event `json:"events"`
 
 	version storage.Version
 }

@@ -67,11 +67,13 @@ type hookProblems struct {
 	Resolver string `json:"resolver,omitempty"`
 	Notifier string `json:"notifier,omitempty"`
 	Verifier string `json:"verifier,omitempty"`
+	// Fleet is the resolver's, when it is asked for the whole fleet.
+	Fleet string `json:"fleet,omitempty"`
 }
 
 func (o outlook) equal(other outlook) bool {
 	same := func(a, b strategy.Wait) bool {
-		return a.Code == b.Code && a.Message == b.Message && a.Until.Equal(b.Until)
+		return a.Code == b.Code && a.Message == b.Message && a.Until.Equal(b.Until) && a.NeedsPerson == b.NeedsPerson
 	}
 	return same(o.Gate, other.Gate) && same(o.Waiting, other.Waiting) && o.Approval == other.Approval &&
 		slices.Equal(o.Problems, other.Problems) && o.ProblemOf == other.ProblemOf && o.ResumingSuspects == other.ResumingSuspects

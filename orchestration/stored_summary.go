@@ -5,6 +5,7 @@ import (
 	"fmt"
 
 	"github.com/drydock/drydock/internal/record"
+	"github.com/drydock/drydock/orchestration/internal/lease"
 	"github.com/drydock/drydock/storage"
 	"github.com/drydock/drydock/strategy"
 )
@@ -18,6 +19,8 @@ type summary struct {
 	inbox    inboxHead
 	versions summaryVersions
 	store    storeState
+	// lease is for readers. It is zero if there is none, or it cannot be read.
+	lease lease.Record
 
 	outline *strategy.Config // see waves
 }
@@ -27,20 +30,31 @@ type summaryVersions struct {
 }
 
 func summaryKeys(id string) []string {
-	return []string{headerTable.Key(id), progressTable.Key(id), inboxTable.Key(id), storeTable.Key()}
+	return []string{headerTable.Key(id), progressTable.Key(id), inboxTable.Key(id), lease.Key(id), storeTable.Key()}
+}
+
+// summariesPerRead is how many summaries fit in a page.
+const summariesPerRead = record.PageSize / 5
+
+// fetchSummaries reads what decodeSummary needs, for at most summariesPerRead orchestrations.
+func fetchSummaries(ctx context.Context, store storage.Store, ids []string) (record.Found, error) {
+	var keys []string
+	for _, id := range ids {
+		keys = append(keys, summaryKeys(id)...)
+	}
+	return record.Fetch(ctx, store, keys...)
 }
 
 func readSummary(ctx context.Context, store storage.Store, id string) (*summary, error) {
-	s, _, err := readSummaryWith(ctx, store, id)
+	s, _, err := readSummaryAndRecords(ctx, store, id)
 	return s, err
 }
 
-// readSummaryWith reads further records in the same snapshot.
-func readSummaryWith(ctx context.Context, store storage.Store, id string, keys ...string) (*summary, record.Found, error) {
+func readSummaryAndRecords(ctx context.Context, store storage.Store, id string) (*summary, record.Found, error) {
 	if record.CheckName(id) != nil {
 		return nil, nil, unknownOrchestration(id)
 	}
-	found, err := record.Fetch(ctx, store, append(summaryKeys(id), keys...)...)
+	found, err := record.Fetch(ctx, store, summaryKeys(id)...)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -64,6 +78,11 @@ func decodeSummary(id string, found record.Found) (s *summary, err error) {
 	}
 	if s.versions.inbox, err = decodeRequired(found, inboxTable.Key(id), &s.inbox); err != nil {
 		return nil, err
+	}
+	if stored, ok := found[lease.Key(id)]; ok {
+		if held, err := lease.Decode(stored); err == nil {
+			s.lease = held
+		}
 	}
 	h := &s.header
 	if h.Spec.ID != id || !orchestrationTransitions.know(h.State) || (h.State == Paused) != (h.Pause != nil) {
@@ -105,6 +124,13 @@ func (i *identity) read(ctx context.Context, store storage.Store, id string) (*s
 		return nil, err
 	}
 	return s, i.check(s)
+}
+
+// confirm makes sure that the header and the controls are as durable as a commit. It may return a conflict.
+func (s *summary) confirm(ctx context.Context, store storage.Store) error {
+	return record.Confirm(ctx, store,
+		storage.Record{Key: headerTable.Key(s.id), Version: s.versions.header},
+		storage.Record{Key: inboxTable.Key(s.id), Version: s.versions.inbox})
 }
 
 // tally counts the operations as their records have them.

@@ -12,6 +12,13 @@ func plural(n int, noun string) string {
 	return fmt.Sprintf("%d %ss", n, noun)
 }
 
+func describeRuntimes(ids []string) string {
+	if len(ids) == 1 {
+		return "runtime " + ids[0]
+	}
+	return plural(len(ids), "runtime")
+}
+
 func describeKind(kind string) string {
 	if kind == "" {
 		return "the unnamed kind"

@@ -80,6 +80,9 @@ type Config struct {
 	// LastStart is when an item last started, so that spacing holds across a
 	// restart.
 	LastStart time.Time
+	// Guards, unless it is nil, caps how many runtimes are down across all rollouts.
+	// The items' IDs are then those of their runtimes.
+	Guards *Guards
 }
 
 // LastWave returns the wave that a latecomer joins: the last of c.Waves if it

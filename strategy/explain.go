@@ -48,7 +48,8 @@ func (p *Parallel) explain(e *entry, now time.Time, b barrier) Wait {
 	if !until.IsZero() {
 		until = until.UTC()
 	}
-	return Wait{ID: e.id, Code: code, Message: e.id + " " + clause + ".", Until: until}
+	needsPerson := code == WaitGuard && e.buckets.stuckBucket() != nil
+	return Wait{ID: e.id, Code: code, Message: e.id + " " + clause + ".", Until: until, NeedsPerson: needsPerson}
 }
 
 var stateClauses = map[State]string{
@@ -74,6 +75,8 @@ func (p *Parallel) reason(e *entry, now time.Time, b barrier) (Code, string, tim
 		return WaitNoWindow, noWindowClause(e, later(now, later(b.until, e.heldUntil())), now), unknown
 	case b.more || b.code != "" && b.until.IsZero():
 		return b.code, b.clause, b.until
+	case e.buckets.stuckBucket() != nil:
+		return WaitGuard, p.guardClause(e, e.buckets.stuckBucket()), unknown
 	case e.heldForGood():
 		return e.hold.Code, holdBarrier(e).clause, unknown
 	case !at.After(now):
@@ -99,7 +102,9 @@ func (p *Parallel) paceReason(e *entry, now time.Time) (Code, string, time.Time)
 	if e.phase == proposed {
 		return WaitParallel, next, unknown
 	}
-	if b := e.buckets.fullBucket(); b != nil {
+	if b := e.buckets.fullBucket(); b != nil && b.view != nil {
+		return WaitGuard, p.guardClause(e, b), unknown
+	} else if b != nil {
 		with := fmt.Sprintf("%s %q", b.limit.label, b.value)
 		if b.value == "" {
 			with = "no " + b.limit.label

@@ -14,24 +14,43 @@ type limit struct {
 	buckets map[string]*bucket
 }
 
-// bucket is the items that share one value of a limited label.
-//
-// With thousands of buckets, most are out of the cache when an item comes to
-// them. So all that every item needs, up to own.rest, is in the first 64 bytes.
+// bucket is the items that share one value of a limited label, or those of one
+// class in a guard's group.
 type bucket struct {
+	// These are for a limit.
 	limit    *limit
 	value    string
 	targeted int
 	busy     int
-	awaited  bool // gates is not empty
-	own      gate // the gate of this bucket alone
+
+	// These are for a guard. The view is nil for a limit.
+	view  *groupView
+	class class
+	stuck bool // its items are kept out of the queue
+
+	awaited bool // gates is not empty
+	own     gate // the gate of this bucket alone
 
 	gates        tree[gate] // those that last found this bucket full
 	node[bucket]            // under the key of its first gate, if it has any
 }
 
-func (b *bucket) room() int  { return b.limit.amount.room(b.targeted) }
-func (b *bucket) full() bool { return b.busy >= b.room() }
+func newBucket() *bucket {
+	b := new(bucket)
+	b.owner = b
+	b.own = gate{bucket: b, awaits: b}
+	b.own.owner = &b.own
+	return b
+}
+
+func (b *bucket) room() int { return b.limit.amount.room(b.targeted) }
+
+func (b *bucket) full() bool {
+	if b.view != nil {
+		return b.view.full(b.class)
+	}
+	return b.busy >= b.room()
+}
 
 // gate is a set of buckets, as a list, and the lanes that are parked until all
 // of them have room. Items that two limits block by turns come to rest at the
@@ -45,24 +64,27 @@ type gate struct {
 	node[gate] // under the key of its first lane, if it has any
 }
 
-// fullBucket returns a bucket of g that has no room, or nil.
-func (g *gate) fullBucket() *bucket {
+// find returns a bucket of g for which the function holds, or nil.
+func (g *gate) find(holds func(*bucket) bool) *bucket {
 	for ; g != nil; g = g.rest {
-		if g.bucket.full() {
+		if holds(g.bucket) {
 			return g.bucket
 		}
 	}
 	return nil
 }
 
-// fits reports whether g, which has a bucket of every limit, is that of labels.
+func (g *gate) has(holds func(*bucket) bool) bool { return g.find(holds) != nil }
+
+// fullBucket returns a bucket of g that has no room, or nil.
+func (g *gate) fullBucket() *bucket { return g.find((*bucket).full) }
+
+// stuckBucket returns a bucket of g that broken runtimes alone keep full, or nil.
+func (g *gate) stuckBucket() *bucket { return g.find(func(b *bucket) bool { return b.stuck }) }
+
+// fits reports whether g, which has a bucket of every limit, has those of the labels.
 func (g *gate) fits(labels map[string]string) bool {
-	for ; g != nil; g = g.rest {
-		if label.Value(labels, g.bucket.limit.label) != g.bucket.value {
-			return false
-		}
-	}
-	return true
+	return !g.has(func(b *bucket) bool { return b.limit != nil && label.Value(labels, b.limit.label) != b.value })
 }
 
 // limiter keeps the buckets, and knows which of them have lanes waiting.
@@ -94,8 +116,9 @@ func (l *limiter) bucketsOf(labels map[string]string) *gate {
 		value := label.Value(labels, limit.label)
 		b := limit.buckets[value]
 		if b == nil {
-			b = &bucket{limit: limit, value: value}
-			b.owner, b.own.owner, b.own.bucket, b.own.awaits = b, &b.own, b, b
+			b = newBucket()
+			b.limit = limit
+			b.value = value
 			limit.buckets[value] = b
 		}
 		g = l.join(g, b)

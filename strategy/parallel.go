@@ -33,6 +33,8 @@ type Plan struct {
 	// Verify asks for the current wave to be checked: it is soaking, or still
 	// awaits a good verdict. See [Waves.Verified].
 	Verify bool
+	// Guards says whether to ask again when the [Guards] have changed.
+	Guards GuardWait
 	// Done is set when nothing is pending or in progress. For [Waves], the last
 	// soak is over and verified too, and it is neither paused nor halted.
 	Done bool
@@ -52,13 +54,14 @@ type Parallel struct {
 
 	entries map[string]*entry // by ID
 	all     tally
+	guarded guarded
 
 	// A pending entry is in one of these places, or on a closed stage's shelf.
 	fresh    []*entry    // not looked at since it changed; may hold leftovers
 	queue    queue       // only windows and limits keep it back
 	held     tree[entry] // by the first usable instant after its hold
 	hopeless tree[entry] // has no window after its hold; by when to ask again
-	blocked  tree[entry] // a shelf of those whose hold has no end
+	blocked  tree[entry] // a shelf of those whose hold has no end, or that are stuck behind a guard
 
 	proposals []*entry
 	confirmed int // how many of proposals were started, in order
@@ -110,9 +113,10 @@ func (p *Parallel) insert(item *Item) (*entry, error) {
 	if p.entries[item.ID] != nil {
 		return nil, fmt.Errorf("item %q was already inserted", item.ID)
 	}
-	e := &entry{lane: p.queue.enrol(groupOf(item, p.pace)), buckets: p.queue.bucketsOf(item.Labels)}
+	e := &entry{lane: p.queue.enrol(groupOf(item, p.pace))}
 	e.owner = e
 	e.id = item.ID
+	e.buckets = p.bucketsFor(e, item, phase)
 	p.entries[item.ID] = e
 	p.adopt(e, item, phase)
 	return e, nil
@@ -151,8 +155,13 @@ func (p *Parallel) Update(item Item) error {
 	}
 	p.unplace(e)
 	p.count(e, -1)
-	if k, was := groupOf(&item, p.pace), e.lane.group; k != was.groupKey || !e.buckets.fits(item.Labels) {
-		e.lane, e.buckets = p.queue.enrol(k), p.queue.bucketsOf(item.Labels)
+	buckets := e.buckets
+	if !buckets.fits(item.Labels) || p.guarded.shared != nil && phase == pending {
+		buckets = p.bucketsFor(e, &item, phase)
+	}
+	if k, was := groupOf(&item, p.pace), e.lane.group; k != was.groupKey || buckets != e.buckets {
+		e.lane = p.queue.enrol(k)
+		e.buckets = buckets
 		p.queue.release(was)
 	}
 	p.adopt(e, &item, phase)
@@ -202,6 +211,7 @@ func (p *Parallel) propose(now time.Time) Plan {
 		e, wake := p.candidate(now)
 		if e == nil || len(p.starts) == maxStarts {
 			plan.Wake = wake
+			plan.Guards = p.guardWait()
 			return plan
 		}
 		p.move(e, proposed)
@@ -310,6 +320,9 @@ func (p *Parallel) count(e *entry, n int) {
 		busy = n
 	}
 	p.queue.count(e.buckets, targeted, busy)
+	if e.phase == proposed {
+		p.countProposal(e, n)
+	}
 }
 
 // move changes only the phase of an entry.
@@ -325,6 +338,12 @@ func (p *Parallel) move(e *entry, to phase) {
 		p.queue.count(e.buckets, 0, 1)
 	case from.takesSlot() && !to.takesSlot():
 		p.queue.count(e.buckets, 0, -1)
+	}
+	if from == proposed {
+		p.countProposal(e, -1)
+	}
+	if to == proposed {
+		p.countProposal(e, 1)
 	}
 	p.unplace(e)
 	if to == pending {

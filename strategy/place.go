@@ -2,7 +2,7 @@ package strategy
 
 import "time"
 
-// alarm returns when a window or the end of a hold next lets an item start.
+// alarm returns when a window, or the end of a hold or a rest, may next let an item start.
 func (p *Parallel) alarm() time.Time {
 	var at time.Time
 	if g := p.queue.asleep.first(); g != nil {
@@ -10,6 +10,9 @@ func (p *Parallel) alarm() time.Time {
 	}
 	if e := p.held.first(); e != nil {
 		at = sooner(at, e.time())
+	}
+	if !p.queue.crowded.empty() {
+		at = sooner(at, p.guarded.restEnds)
 	}
 	return at
 }
@@ -20,6 +23,7 @@ func (p *Parallel) advance(now time.Time) {
 		p.rewind()
 	}
 	p.queue.advance(now)
+	p.followGuards(now)
 	for e := p.held.due(now); e != nil; e = p.held.due(now) {
 		p.queue.add(e)
 	}
@@ -53,7 +57,7 @@ func (p *Parallel) place(e *entry, now time.Time) {
 	switch {
 	case int(e.wave) >= p.opened:
 		p.stages[e.wave].shelf.put(&e.node, shelfKey(e))
-	case e.heldForGood():
+	case e.heldForGood() || e.buckets.stuckBucket() != nil:
 		p.blocked.put(&e.node, shelfKey(e))
 	case e.heldUntil().After(now):
 		if at, ok := e.earliest(now); ok {

@@ -20,6 +20,7 @@ const (
 	WaitPaused    Code = "paused"     // the end of a pause
 	WaitParallel  Code = "parallel"   // a free slot
 	WaitLimit     Code = "limit"      // room under a label's limit
+	WaitGuard     Code = "guard"      // fewer of a guard's group to be down
 	WaitSpacing   Code = "spacing"    // the least time between two starts
 	WaitLocked    Code = "locked"     // other work on the same runtime
 	WaitUnlisted  Code = "unlisted"   // its runtime to be listed again
@@ -37,6 +38,8 @@ type Wait struct {
 	Message string `json:"message"`
 	// Until is when the wait should end, or zero if that is not known.
 	Until time.Time `json:"until,omitzero"`
+	// NeedsPerson is set beside WaitGuard if broken runtimes alone keep the item back.
+	NeedsPerson bool `json:"needsPerson,omitempty"`
 }
 
 // Cause is why a rollout is paused.

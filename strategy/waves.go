@@ -43,6 +43,9 @@ func NewWaves(config Config, checkpoint Checkpoint) (*Waves, error) {
 	core := newParallel(config.Pace)
 	core.stages, core.opened, core.waved = make([]stage, len(config.Waves)+1), 0, true
 	core.round, core.lastStart = checkpoint.Round, config.LastStart.Round(0)
+	if config.Guards != nil {
+		core.guarded = guarded{shared: config.Guards, views: map[*guardGroup]*groupView{}}
+	}
 	return &Waves{core: core, config: config, checkpoint: checkpoint}, nil
 }
 

@@ -5,6 +5,7 @@ package main
 import (
 	"fmt"
 	"os/user"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -122,8 +123,11 @@ func TestStatusAndExplainAsJSON(t *testing.T) {
 	assert.Equal(t, "r", decoded[[]statusResult](t, s.must("status", "--json"))[0].ID)
 	assert.Equal(t, "[]\n", s.must("status", "--runtime", "x", "--json"))
 
-	assert.JSONEq(t, `{"code": "approval", "message": "b waits for somebody to approve wave \"two\".", "until": null}`,
-		s.must("explain", "r", "b", "--json"))
+	// The run has ended, which the sentence adds with the name of its process and a time.
+	lastSeen := regexp.MustCompile(`\S+ was last seen at [^.]+`)
+	assert.JSONEq(t, `{"code": "approval", "until": null,
+		"message": "b waits for somebody to approve wave \"two\". Nobody is driving the orchestration: SEEN."}`,
+		lastSeen.ReplaceAllString(s.must("explain", "r", "b", "--json"), "SEEN"))
 	s.must("approve", "r", "two")
 	s.must("reschedule", "r", "b", "--not-before", "2999-01-01T01:00:00+01:00")
 	assert.Equal(t, "2999-01-01T00:00:00Z", decoded[map[string]string](t, s.must("explain", "r", "b", "--json"))["until"])

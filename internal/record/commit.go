@@ -138,10 +138,26 @@ const confirmKey = "confirm"
 // store may show a write that its standby does not have yet, but answers a
 // commit only once the standby has all that came before. So call it before
 // reporting success on the strength of reads alone.
-func Confirm(ctx context.Context, store storage.Store) error {
+//
+// A standby that was promoted in between answers too, and may lack what was read.
+// So Confirm then reads the given records again, and returns a conflict if one has another version.
+func Confirm(ctx context.Context, store storage.Store, read ...storage.Record) error {
 	err := store.Commit(ctx, storage.Write{Action: storage.Check, Key: confirmKey})
-	if errors.Is(err, storage.ErrConflict) {
-		return nil // A conflict is an answer too.
+	if err != nil && !errors.Is(err, storage.ErrConflict) { // A conflict is an answer too.
+		return err
 	}
-	return err
+	keys := make([]string, len(read))
+	for i, r := range read {
+		keys[i] = r.Key
+	}
+	found, err := Fetch(ctx, store, keys...)
+	if err != nil {
+		return err
+	}
+	for _, r := range read {
+		if found[r.Key].Version != r.Version {
+			return &storage.ConflictError{Key: r.Key}
+		}
+	}
+	return nil
 }

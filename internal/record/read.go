@@ -15,6 +15,13 @@ const PageSize = 2000
 // record gives the version zero, which is what a write then has to expect.
 type Found map[string]storage.Record
 
+// Of returns the record with a key, or one with only that key if there is none.
+func (f Found) Of(key string) storage.Record {
+	r := f[key]
+	r.Key = key
+	return r
+}
+
 // Fetch reads records by key. Up to [PageSize] of them come from one snapshot.
 func Fetch(ctx context.Context, store storage.Store, keys ...string) (Found, error) {
 	found := Found{}

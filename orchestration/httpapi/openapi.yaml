@@ -752,6 +752,7 @@ components:
         waves: {type: array, items: {$ref: "#/components/schemas/Wave"}}
         maxFailures: {$ref: "#/components/schemas/Amount"}
         supersedes: {$ref: "#/components/schemas/Names"}
+        overtakes: {type: boolean}
         notify: {type: boolean}
         notice: {$ref: "#/components/schemas/Duration"}
         ignoreWindows: {type: boolean}

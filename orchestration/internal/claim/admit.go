@@ -23,7 +23,8 @@ const (
 	Locked                   // it waits, as another operation is in progress on the runtime
 	Unreadable               // it waits, as nobody can tell whether one is
 	Superseded               // it is skipped
-	Overtaken                // it fails, as a later orchestration of its kind has started on the runtime
+	Overtaken                // it is skipped, as a later orchestration that overtakes has started on the runtime
+	Outdated                 // it is a retry and fails, as a later orchestration of its kind has started there
 )
 
 // Verdict is a ruling and its reason.
@@ -36,12 +37,15 @@ type Verdict struct {
 // Admit says whether an operation may start. It is pure.
 func Admit(request Request, facts Facts) Verdict {
 	lock := facts.Lock
-	overtaker := lock.Overtaker(request.Claimant)
+	later := lock.LaterStarter(request.Claimant)
+	overtaker := laterThan(request.Claimant, lock.record.Overtaking)
 	// An orchestration has one operation on a runtime, so a lock of its own is one that is left over.
 	locked := lock.Holder() != "" && lock.Holder() != request.Claimant.ID
 	switch {
 	// While the lock is held, its holder may yet turn out to have begun nothing.
-	case request.Retry && overtaker != "" && !locked:
+	case request.Retry && later != "" && !locked:
+		return Verdict{Ruling: Outdated, By: later}
+	case overtaker != "" && !locked:
 		return Verdict{Ruling: Overtaken, By: overtaker}
 	case facts.Successor != "":
 		return Verdict{Ruling: Superseded, By: facts.Successor}

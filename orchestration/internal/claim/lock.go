@@ -24,6 +24,8 @@ type Claimant struct {
 	Kind string
 	// Serial orders the orchestrations of one kind, from 1.
 	Serial int64
+	// Overtakes makes earlier orchestrations of its kind skip the runtimes on which it has started.
+	Overtakes bool
 }
 
 // Lock is a runtime's lock, as it was read or will be written. It is taken and
@@ -44,9 +46,22 @@ type lockRecord struct {
 	// Started has, by kind, the latest orchestration to have started here. The
 	// first of a kind overtakes nobody and is left out.
 	Started map[string]starter `json:"started,omitempty"`
-	// Displaced is what Started had for the holder's kind before the holder's
-	// start, if that changed it. It is put back if the operation begins nothing.
-	Displaced *starter `json:"displaced,omitempty"`
+	// Overtaking has the same for the orchestrations that overtake.
+	Overtaking map[string]starter `json:"overtaking,omitempty"`
+	// Displaced and DisplacedOvertaking are what those two had for the holder's kind
+	// before its start, if that changed them. They are put back if it begins nothing.
+	Displaced           *starter `json:"displaced,omitempty"`
+	DisplacedOvertaking *starter `json:"displacedOvertaking,omitempty"`
+	// Counted says that the guards count the holder's operation, and have to be told of its end.
+	Counted bool `json:"counted,omitempty"`
+}
+
+// NeedsFormat is above the first if the first release would do harm by ignoring something.
+func (r *lockRecord) NeedsFormat() record.Format {
+	if r.Counted || len(r.Overtaking) > 0 {
+		return 2
+	}
+	return record.FirstFormat
 }
 
 type starter struct {
@@ -95,49 +110,92 @@ func (l Lock) Version() storage.Version { return l.version }
 // Holder is the ID of the orchestration that has an operation in progress on the runtime, or empty.
 func (l Lock) Holder() string { return l.record.Holder }
 
-// Overtaker is the ID of a later orchestration of c's kind that has started on the runtime, or empty.
-func (l Lock) Overtaker(c Claimant) string {
-	if latest := l.record.Started[c.Kind]; latest.Serial > c.Serial {
-		return latest.Orchestration
+// Counted reports whether the guards count the holder's operation.
+func (l Lock) Counted() bool { return l.record.Counted }
+
+// LaterStarter is the ID of a later orchestration of c's kind that has started on the runtime, or empty.
+func (l Lock) LaterStarter(c Claimant) string { return laterThan(c, l.record.Started) }
+
+func laterThan(c Claimant, latest map[string]starter) string {
+	if s := latest[c.Kind]; s.Serial > c.Serial {
+		return s.Orchestration
 	}
 	return ""
 }
 
 // Take adds the write that takes a free lock, and returns the lock as it will then be.
-func (l Lock) Take(w *record.Writes, c Claimant) Lock {
-	l.record.Holder = c.ID
-	l.record.Displaced = nil
-	if c.Serial > max(1, l.record.Started[c.Kind].Serial) {
-		l.record.Displaced = new(l.record.Started[c.Kind])
-		started := map[string]starter{}
-		maps.Copy(started, l.record.Started)
-		started[c.Kind] = starter{Orchestration: c.ID, Serial: c.Serial}
-		l.record.Started = started
+func (l Lock) Take(w *record.Writes, c Claimant, counted bool) Lock {
+	r := &l.record
+	r.Holder = c.ID
+	r.Counted = counted
+	r.Started, r.Displaced = mark(r.Started, c)
+	r.DisplacedOvertaking = nil
+	if c.Overtakes {
+		r.Overtaking, r.DisplacedOvertaking = mark(r.Overtaking, c)
 	}
-	l.version = w.Put(l.key, l.version, "", &l.record)
+	l.version = w.Put(l.key, l.version, "", r)
 	return l
+}
+
+// mark returns the latest starters once c has started, and what it has displaced, or nil if nothing has changed.
+func mark(latest map[string]starter, c Claimant) (map[string]starter, *starter) {
+	was := latest[c.Kind]
+	if c.Serial <= max(1, was.Serial) {
+		return latest, nil
+	}
+	marked := map[string]starter{}
+	maps.Copy(marked, latest)
+	marked[c.Kind] = starter{Orchestration: c.ID, Serial: c.Serial}
+	return marked, &was
+}
+
+// unmark undoes mark.
+func unmark(latest map[string]starter, c Claimant, displaced *starter) map[string]starter {
+	if displaced == nil {
+		return latest
+	}
+	latest = maps.Clone(latest)
+	delete(latest, c.Kind)
+	if displaced.Serial != 0 {
+		latest[c.Kind] = *displaced
+	}
+	return latest
 }
 
 // Unstarted returns a lock that c holds as if c had never started on the runtime.
 func (l Lock) Unstarted(c Claimant) Lock {
-	if l.record.Displaced == nil {
-		return l
-	}
-	l.record.Started = maps.Clone(l.record.Started)
-	delete(l.record.Started, c.Kind)
-	if l.record.Displaced.Serial != 0 {
-		l.record.Started[c.Kind] = *l.record.Displaced
-	}
+	r := &l.record
+	r.Started = unmark(r.Started, c, r.Displaced)
+	r.Overtaking = unmark(r.Overtaking, c, r.DisplacedOvertaking)
 	return l
+}
+
+// Count adds the write that marks a lock which is held as counted.
+func (l Lock) Count(w *record.Writes) {
+	l.record.Counted = true
+	w.Put(l.key, l.version, "", &l.record)
 }
 
 // Release adds the write that frees a lock.
 func (l Lock) Release(w *record.Writes) {
-	l.record.Holder = ""
-	l.record.Displaced = nil
-	if len(l.record.Started) == 0 {
+	free := lockRecord{Started: l.record.Started, Overtaking: l.record.Overtaking}
+	if len(free.Started) == 0 && len(free.Overtaking) == 0 {
 		w.Delete(l.key, l.version)
 		return
 	}
-	w.Put(l.key, l.version, "", &l.record)
+	w.Put(l.key, l.version, "", &free)
+}
+
+// Uncounted returns the runtimes whose locks are held and not counted. It reads every lock.
+func Uncounted(ctx context.Context, store storage.Store) (runtimes []string, err error) {
+	for stored, err := range record.Scan(ctx, store, storage.Query{Prefix: lockTable.Prefix()}) {
+		if err != nil {
+			return nil, err
+		}
+		runtime := record.LastPart(stored.Key)
+		if l := LockOf(record.Found{stored.Key: stored}, runtime); l.Holder() != "" && !l.Counted() {
+			runtimes = append(runtimes, runtime)
+		}
+	}
+	return runtimes, nil
 }

@@ -27,6 +27,7 @@ const (
 type Keeper struct {
 	store    storage.Store
 	duration time.Duration
+	now      func() time.Time
 	changed  wake.Signal // due has moved forward
 
 	mu   sync.Mutex
@@ -43,9 +44,10 @@ type upkeep struct {
 	apart bool
 }
 
-// NewKeeper returns a keeper of leases that have the given duration.
-func NewKeeper(store storage.Store, duration time.Duration) *Keeper {
-	return &Keeper{store: store, duration: duration, changed: wake.NewSignal(), held: map[*Lease]*upkeep{}}
+// NewKeeper returns a keeper of leases that have the given duration. It reads
+// the manager's clock with now, only to tell readers.
+func NewKeeper(store storage.Store, duration time.Duration, now func() time.Time) *Keeper {
+	return &Keeper{store: store, duration: duration, now: now, changed: wake.NewSignal(), held: map[*Lease]*upkeep{}}
 }
 
 // Hold begins to renew a lease that was taken. The contexts of its terms derive
@@ -62,10 +64,15 @@ func (k *Keeper) Hold(parent context.Context, l *Lease, changed wake.Signal) {
 	k.schedule(k.held[l], taken.Add(k.duration/3))
 }
 
-// Release frees a lease, so that another replica can take it at once.
-func (k *Keeper) Release(ctx context.Context, l *Lease) error {
+// Release frees a lease, so that another replica can take it at once. Back is
+// when this manager means to take it again, or zero.
+func (k *Keeper) Release(ctx context.Context, l *Lease, back time.Time) error {
+	now := k.now()
 	_, err := k.letGo(ctx, l, func(w *record.Writes, key string, version storage.Version, lease Record) storage.Version {
-		return w.Put(key, version, "", Free(lease.Kind, lease.Format))
+		lease.Owner = ""
+		lease.Seen = now
+		lease.Back = back
+		return w.Put(key, version, "", &lease)
 	})
 	if err != nil {
 		return fmt.Errorf("cannot release the lease: %w", err)
@@ -85,7 +92,7 @@ func (k *Keeper) Remove(ctx context.Context, l *Lease, unchanged string, at stor
 	if removed {
 		return true, nil
 	}
-	return false, k.Release(ctx, l)
+	return false, k.Release(ctx, l, k.now())
 }
 
 // letGo stops renewing a lease, and makes a last change of it unless it is lost.
@@ -189,8 +196,9 @@ func (k *Keeper) renew(ctx context.Context, group []*Lease, limit time.Duration)
 	defer close(done)
 	wanted := slices.DeleteFunc(slices.Clone(group), func(l *Lease) bool { return !l.joinRenewal(done) })
 
-	sent := time.Now()
+	sent, now := time.Now(), k.now()
 	renewed, err := rewrite(ctx, k.store, wanted, func(w *record.Writes, key string, version storage.Version, lease Record) storage.Version {
+		lease.Seen = now
 		return w.Put(key, version, "", &lease)
 	})
 	timedOut := err != nil && errors.Is(ctx.Err(), context.DeadlineExceeded)

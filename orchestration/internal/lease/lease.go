@@ -39,12 +39,19 @@ type Lease struct {
 	expiry  *time.Timer
 }
 
-// Take adds to a commit the write that takes a lease for an owner, given the
-// lease as it was read. Once that commit has landed, hand it to [Keeper.Hold].
-func Take(w *record.Writes, stored storage.Record, found Record, owner string, duration time.Duration) *Lease {
-	l := &Lease{key: stored.Key, record: found, renewed: time.Now()}
-	l.record.Owner = owner
-	l.record.Duration = duration
+// Holder is who takes a lease, and when. The fields are as in [Record].
+type Holder struct {
+	Owner, Name string
+	Duration    time.Duration
+	Seen        time.Time
+}
+
+// Take adds to a commit the write that takes a lease, given the lease as it was
+// read. Once that commit has landed, hand it to [Keeper.Hold].
+func Take(w *record.Writes, stored storage.Record, found Record, by Holder) *Lease {
+	l := &Lease{key: stored.Key, renewed: time.Now(), record: Record{
+		Stamp: found.Stamp, Kind: found.Kind, Owner: by.Owner, Name: by.Name, Duration: by.Duration, Seen: by.Seen,
+	}}
 	l.version = w.Put(l.key, stored.Version, "", &l.record)
 	return l
 }

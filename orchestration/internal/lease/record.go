@@ -33,6 +33,23 @@ type Record struct {
 	Owner string `json:"owner,omitempty"`
 	// Duration is the owner's, as replicas may be configured differently.
 	Duration time.Duration `json:"duration,omitempty"`
+
+	// The rest is for readers, and decides nothing. It stays when the lease is
+	// released. Name is that of the last manager to hold it, and Seen is when that
+	// last wrote it, by its clock. The first release leaves both out.
+	Name string    `json:"name,omitempty"`
+	Seen time.Time `json:"seen,omitzero"`
+	// Back is when a controller that has released the lease means to take it again, or zero.
+	Back time.Time `json:"back,omitzero"`
+}
+
+// Alive reports whether the last holder seems to be driving still, at a time by the reader's clock.
+func (r *Record) Alive(now time.Time) bool {
+	expected := r.Back
+	if r.Owner != "" {
+		expected = r.Seen
+	}
+	return !expected.IsZero() && !now.After(expected.Add(r.Duration))
 }
 
 // NeedsFormat keeps the format from ever being lowered. It is the
@@ -71,4 +88,29 @@ func Require(ctx context.Context, store storage.Store, w *record.Writes, id stri
 	lease.Format = format
 	w.Put(stored.Key, stored.Version, "", &lease)
 	return true, nil
+}
+
+// IDs returns those of all the orchestrations that need driving, in order.
+func IDs(ctx context.Context, store storage.Store) ([]string, error) {
+	return list(ctx, store, func(storage.Record) bool { return true })
+}
+
+// HeldByFirstRelease returns the IDs of the orchestrations whose leases a process of the first release holds.
+func HeldByFirstRelease(ctx context.Context, store storage.Store) ([]string, error) {
+	return list(ctx, store, func(stored storage.Record) bool {
+		lease, err := Decode(stored)
+		return err == nil && lease.Owner != "" && lease.Name == ""
+	})
+}
+
+func list(ctx context.Context, store storage.Store, wanted func(storage.Record) bool) (ids []string, err error) {
+	for stored, err := range record.Scan(ctx, store, storage.Query{Prefix: table.Prefix()}) {
+		if err != nil {
+			return nil, err
+		}
+		if wanted(stored) {
+			ids = append(ids, record.LastPart(stored.Key))
+		}
+	}
+	return ids, nil
 }

@@ -26,6 +26,8 @@ type Config struct {
 	Interval time.Duration
 	Now      func() time.Time
 	Log      logr.Logger
+	// Also is whatever else the manager polls, in the same rounds.
+	Also func(context.Context) error
 }
 
 // A Watcher polls on behalf of its subscriptions.
@@ -62,6 +64,9 @@ func (w *Watcher) Run(ctx context.Context) {
 		began := time.Now()
 		w.checkAlarms()
 		err := w.poll(ctx, w.keys())
+		if err == nil {
+			err = w.config.Also(ctx)
+		}
 		if err != nil && !failing && ctx.Err() == nil {
 			w.config.Log.Error(err, "Cannot poll the store; controls are noticed when it is back")
 		}
