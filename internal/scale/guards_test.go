@@ -103,7 +103,7 @@ func TestWaitingForAGuardCostsTheSameReadsForAnyFleet(t *testing.T) {
 			defer start(t, m)()
 			_, err := m.Submit(t.Context(), orchestration.Spec{Targets: orchestration.All(), Parallel: strategy.Percent(100)})
 			require.NoError(t, err)
-			time.Sleep(2500 * time.Millisecond)
+			time.Sleep(12500 * time.Millisecond) // The lease has been raised to the format of guards.
 			before := store.Counts()
 			time.Sleep(time.Minute)
 			used = store.Counts().Since(before)
