@@ -154,6 +154,18 @@ func TestAFullStoreRefusesNewRolloutsAndLetsTheOthersEnd(t *testing.T) {
 	assert.NoError(t, err)
 }
 
+func TestARolloutThatDoesNotFitGoesOnOnceThereIsRoom(t *testing.T) {
+	s := newSite(t)
+	s.options.SizeLimit = 600 << 10
+	_, err := newManager(t, s.open(), 5000).Run(t.Context(), rollout("large", 500))
+	require.ErrorIs(t, err, kubernetes.ErrFull)
+
+	s.options.SizeLimit = 0
+	o, err := newManager(t, s.open(), 5000).Run(t.Context(), rollout("large", 500))
+	require.NoError(t, err)
+	assert.Equal(t, 5000, o.Counts[orchestration.Succeeded])
+}
+
 func TestPastItsReserveAStoreOnlyShrinks(t *testing.T) {
 	s := newSite(t)
 	s.options.SizeLimit = 1000

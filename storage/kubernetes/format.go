@@ -10,6 +10,7 @@ import (
 	"fmt"
 	"io"
 	"strings"
+	"sync"
 
 	corev1 "k8s.io/api/core/v1"
 )
@@ -98,14 +99,19 @@ func decodeHead(head *corev1.Secret) (m manifest, recent layer, err error) {
 	return m, recent, nil
 }
 
+// compressors are kept, since making one costs more than compressing a head.
+var compressors = sync.Pool{New: func() any {
+	compressor, _ := gzip.NewWriterLevel(nil, gzip.BestSpeed) // It fails only for an unknown level.
+	return compressor
+}}
+
 // encodeLayer writes a layer as gob in gzip.
 func encodeLayer(l layer) ([]byte, error) {
+	compressor := compressors.Get().(*gzip.Writer)
+	defer compressors.Put(compressor)
 	var encoded bytes.Buffer
-	compressor, err := gzip.NewWriterLevel(&encoded, gzip.BestSpeed)
-	if err != nil {
-		return nil, err
-	}
-	err = errors.Join(gob.NewEncoder(compressor).Encode(l), compressor.Close())
+	compressor.Reset(&encoded)
+	err := errors.Join(gob.NewEncoder(compressor).Encode(l), compressor.Close())
 	return encoded.Bytes(), err
 }
 

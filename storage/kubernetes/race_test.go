@@ -16,6 +16,17 @@ import (
 	"github.com/drydock/drydock/storage"
 )
 
+func TestACommitIsJudgedByWhatOthersHaveWrittenSinceItsProcessLastLooked(t *testing.T) {
+	for _, action := range []storage.Action{storage.Check, storage.Delete} {
+		s := newSite(t)
+		expectsNone, expectsIt := s.open(), s.open()
+		first := put("a", 0, nil)
+		require.NoError(t, s.open().Commit(t.Context(), first))
+		assert.ErrorIs(t, expectsNone.Commit(t.Context(), storage.Write{Action: action, Key: "a"}, put("b", 0, nil)), storage.ErrConflict)
+		assert.NoError(t, expectsIt.Commit(t.Context(), storage.Write{Action: action, Key: "a", Expect: first.Version}))
+	}
+}
+
 func TestASlowWriterNeverNamesAChunkThatWasCollected(t *testing.T) {
 	s := newSite(t)
 	slow := s.open(once(isSwap, after(func() {
