@@ -45,7 +45,7 @@ func controlEvent(what string, options []Option, now time.Time) journal.Event {
 type controlRequest struct {
 	id      string
 	options []Option
-	// urgent keeps it from waiting for the owner's turn.
+	// urgent keeps it from waiting while the owner has the right of way.
 	urgent bool
 
 	identity identity
@@ -107,13 +107,13 @@ func (m *Manager) control(ctx context.Context, request *controlRequest, apply fu
 	})
 }
 
-// readForControl reads the summary, after the owner's turn if it may wait for one.
+// readForControl reads the summary, after the owner's right of way if it may wait for that.
 func (m *Manager) readForControl(ctx context.Context, request *controlRequest, mayWait bool) (*summary, error) {
 	s, err := request.identity.read(ctx, m.store, request.id)
-	if err != nil || !mayWait || s.progress.Turn <= 0 {
+	if err != nil || !mayWait || s.progress.RightOfWay <= 0 {
 		return s, err
 	}
-	if err := wake.Sleep(ctx, min(s.progress.Turn, maxTurn)); err != nil {
+	if err := wake.Sleep(ctx, min(s.progress.RightOfWay, maxRightOfWay)); err != nil {
 		return nil, err
 	}
 	return request.identity.read(ctx, m.store, request.id)

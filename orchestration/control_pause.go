@@ -86,7 +86,7 @@ func (c *change) accept(r *rollout, cause strategy.Cause) error {
 			h.AcceptedVanishing = r.working.Vanishings
 		}
 		h.Checkpoint = h.Checkpoint.Accept(cause)
-		r.waves = nil
+		r.dropStrategy()
 		if obstacle, err = r.findObstacle(c.now); err != nil {
 			return err
 		}
@@ -114,7 +114,7 @@ func (r *rollout) findObstacle(now time.Time) (*Pause, error) {
 func (m *Manager) Cancel(ctx context.Context, id string, options ...Option) error {
 	request := &controlRequest{id: id, options: options, urgent: true}
 	err := m.control(ctx, request, func(c *change) error {
-		if c.summary.header.State.stopped() {
+		if c.summary.header.State.wasCanceled() {
 			return nil
 		}
 		if err := c.unfinished("cancel"); err != nil {

@@ -41,7 +41,7 @@ func (m *Manager) Retry(ctx context.Context, id string, request RetryRequest, op
 	if err != nil {
 		return RetryResult{}, err
 	}
-	if s.header.State.stopped() {
+	if s.header.State.wasCanceled() {
 		return RetryResult{}, cannotRetry(s)
 	}
 	r := retry{immediate: request.Immediate, named: map[string][]retryName{}, outcomes: map[string]RetryResult{}}
@@ -107,7 +107,7 @@ type retryName struct {
 }
 
 func (r *retry) edit(c *change, t *target) error {
-	if c.summary.header.State.stopped() {
+	if c.summary.header.State.wasCanceled() {
 		return cannotRetry(c.summary)
 	}
 	var outcome RetryResult

@@ -26,8 +26,8 @@ var (
 //
 // It is a loop over a few parts, each in a file of its own. A part keeps its own
 // state, and knows neither the owner nor another part. It is handed the rollout,
-// which it changes only through the functions in rollout_changes.go, and the owner
-// passes on whatever one part needs to know of another.
+// sets the fields that are its to set, and reports each change through the functions
+// in rollout_changes.go. The owner passes on what one part needs to know of another.
 type owner struct {
 	manager *Manager
 	id      string
@@ -157,14 +157,14 @@ func (o *owner) hooks() []*hook.Hook {
 	}
 }
 
-// quiet reports whether none of users' code is running for the owner.
-func (o *owner) quiet() bool {
+// allReturned reports whether none of users' code is running for the owner.
+func (o *owner) allReturned() bool {
 	for _, h := range o.hooks() {
 		if h.Running() {
 			return false
 		}
 	}
-	return o.calls.returns.quiet()
+	return o.calls.returns.allReturned()
 }
 
 // idle reports whether the owner awaits no answer, and has taken in all that have come.

@@ -14,6 +14,8 @@ import (
 	"github.com/drydock/drydock/orchestration/internal/wake"
 )
 
+// This file is the share of the part calls that applies what the executor has answered.
+
 // collect takes in the calls that have returned.
 func (c *calls) collect(r *rollout, now time.Time) {
 	if c.latest.IsZero() || now.Before(c.latest) {
@@ -119,7 +121,7 @@ func applyDeferral(r *rollout, op *operation, message string, now, until time.Ti
 func followClockBack(r *rollout, now time.Time) {
 	if r.working.lastStart.After(now) {
 		r.working.lastStart = now
-		r.waves = nil
+		r.dropStrategy()
 	}
 	for _, op := range r.operations {
 		if op.DelayedAt.After(now) {
@@ -198,8 +200,8 @@ func (r *returns) take() []*call {
 	return returned
 }
 
-// quiet reports whether no call is awaited.
-func (r *returns) quiet() bool {
+// allReturned reports whether no call is awaited.
+func (r *returns) allReturned() bool {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	return len(r.awaited) == 0
@@ -208,7 +210,7 @@ func (r *returns) quiet() bool {
 // awaitAll returns when no call is awaited, or after the limit.
 func (r *returns) awaitAll(limit time.Duration) {
 	r.allBack.Lower()
-	if limit > 0 && !r.quiet() {
+	if limit > 0 && !r.allReturned() {
 		_ = r.allBack.Wait(context.Background(), limit)
 	}
 }

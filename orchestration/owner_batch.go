@@ -148,7 +148,7 @@ func (o *owner) land(b *batch) {
 func (o *owner) landHeader(b *batch) {
 	r := o.rollout
 	if b.header.Verified != r.committed.header.Verified {
-		r.waves = nil
+		r.dropStrategy()
 	}
 	if b.header.State != r.state() {
 		o.log.Info("The orchestration changed state", "state", b.header.State)

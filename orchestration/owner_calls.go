@@ -3,13 +3,11 @@ package orchestration
 import (
 	"context"
 	"errors"
-	"fmt"
 	"sync"
 	"time"
 
 	"golang.org/x/sync/semaphore"
 
-	"github.com/drydock/drydock/internal/document"
 	"github.com/drydock/drydock/orchestration/internal/hook"
 	"github.com/drydock/drydock/orchestration/internal/wake"
 )
@@ -61,39 +59,14 @@ type call struct {
 	ended  time.Time
 }
 
-func newCalls(config callsConfig, suspectsTurn *semaphore.Weighted, signal wake.Signal) calls {
-	return calls{config: config, suspects: suspects{turn: suspectsTurn}, running: map[*operation]*call{}, returns: newReturns(signal)}
+func newCalls(config callsConfig, suspectsPermit *semaphore.Weighted, signal wake.Signal) calls {
+	return calls{config: config, suspects: suspects{permit: suspectsPermit}, running: map[*operation]*call{}, returns: newReturns(signal)}
 }
 
 // idle reports whether every call has been answered, and its answer taken in.
 func (c *calls) idle() bool { return len(c.running) == 0 }
 
 func (c *calls) anyDue() bool { return c.due.len() > 0 }
-
-// deadline is when an operation in progress times out, or zero.
-func (r *rollout) deadline(op *operation) time.Time {
-	if r.spec().Timeout == 0 || !op.HeldSince.IsZero() {
-		return time.Time{}
-	}
-	return op.StartedAt.Add(r.spec().Timeout).Add(op.Held)
-}
-
-func (r *rollout) timedOut(op *operation, now time.Time) bool {
-	deadline := r.deadline(op)
-	return !deadline.IsZero() && !now.Before(deadline)
-}
-
-func (r *rollout) timeoutMessage() string {
-	return "timed out after " + document.FormatDuration(r.spec().Timeout)
-}
-
-// cutoff is the last moment for calling an operation that may have done nothing yet, or zero.
-func (r *rollout) cutoff(op *operation) time.Time {
-	if op.Polled || op.Window.End.IsZero() {
-		return time.Time{}
-	}
-	return op.Window.End.Add(r.spec().overrun())
-}
 
 // track sets the timer of an operation that has changed.
 func (c *calls) track(r *rollout, op *operation) {
@@ -137,20 +110,7 @@ func (c *calls) reviewDue(r *rollout, now time.Time) {
 			c.track(r, op)
 		}
 	}
-	c.holdBehindSuspects(r, now)
-}
-
-func (r *rollout) whyHopeless(op *operation, now time.Time) string {
-	switch cutoff := r.cutoff(op); {
-	case op.Crashes >= poisonousAfter:
-		return fmt.Sprintf("the process crashed %d times while this operation ran", op.Crashes)
-	case !op.Polled && r.timedOut(op, now):
-		return r.timeoutMessage()
-	case !cutoff.IsZero() && now.After(cutoff):
-		return fmt.Sprintf("it could not be taken up again by %s, which is %s past its window",
-			formatTime(cutoff), document.FormatDuration(r.spec().overrun()))
-	}
-	return ""
+	c.stallBehindSuspects(r, now)
 }
 
 // propose adds the due calls to the batch, and reports whether operations may
@@ -174,9 +134,9 @@ func (c *calls) propose(r *rollout, b *batch, at moment) (othersMayStart bool) {
 		}
 		calling := op.operationRecord
 		calling.Calling = true
-		if !calling.HeldSince.IsZero() {
-			calling.Held += max(at.now.Sub(calling.HeldSince), 0)
-			calling.HeldSince = time.Time{}
+		if !calling.StalledSince.IsZero() {
+			calling.Stalled += max(at.now.Sub(calling.StalledSince), 0)
+			calling.StalledSince = time.Time{}
 		}
 		b.save(r.id(), save{op: op, called: &calling})
 	}

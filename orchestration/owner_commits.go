@@ -9,12 +9,12 @@ import (
 	"github.com/drydock/drydock/storage"
 )
 
-// maxTurn bounds how long the owner asks controls to wait for it.
-const maxTurn = time.Second
+// maxRightOfWay bounds how long the owner asks controls to wait for it.
+const maxRightOfWay = time.Second
 
 // commits is the owner's part that sends its batches, one at a time, and finds
-// out what became of each. It writes the progress record's version in the
-// summary that it is handed, and nothing else.
+// out what became of each. It completes a batch's progress record, and
+// keeps that record's version in the summary. It changes no operation.
 type commits struct {
 	store storage.Store
 	// sent is the batch whose outcome is not known yet, or nil.
@@ -23,8 +23,8 @@ type commits struct {
 	landedAt time.Time     // of the last batch, by the monotonic clock like the others here
 	took     time.Duration // how long the store needed for it
 	// refusedSince is when the owner began on work that no commit has landed for, or zero.
-	refusedSince time.Time
-	turnEnds     time.Time
+	refusedSince   time.Time
+	rightOfWayEnds time.Time
 }
 
 type sentBatch struct {
@@ -99,21 +99,21 @@ func (c *commits) send(ctx context.Context, committed *summary) (landed bool, er
 	return landed, err
 }
 
-// askForTurn has controls wait if they have cost the owner a commit. They wait
+// claimRightOfWay has controls wait if they have cost the owner a commit. They wait
 // for longer than the owner has lost, so it keeps most of its time however many come.
-func (c *commits) askForTurn(p *progress) {
+func (c *commits) claimRightOfWay(p *progress) {
 	if !c.refusedSince.IsZero() {
-		p.Turn = min(3*time.Since(c.refusedSince), maxTurn)
-		c.turnEnds = time.Now().Add(p.Turn)
+		p.RightOfWay = min(3*time.Since(c.refusedSince), maxRightOfWay)
+		c.rightOfWayEnds = time.Now().Add(p.RightOfWay)
 	}
 }
 
-// endTurn lets controls go on at once, if the turn is over or the owner has no use for it.
-func (c *commits) endTurn(p *progress, busy bool) {
+// yieldRightOfWay lets controls go on at once, if the owner's time is over or it has no use for it.
+func (c *commits) yieldRightOfWay(p *progress, busy bool) {
 	if !busy {
 		c.refusedSince = time.Time{}
 	}
-	if !busy || !time.Now().Before(c.turnEnds) {
-		p.Turn = 0
+	if !busy || !time.Now().Before(c.rightOfWayEnds) {
+		p.RightOfWay = 0
 	}
 }

@@ -12,8 +12,8 @@ import (
 	"github.com/drydock/drydock/orchestration/internal/hook"
 )
 
-// This file is the second half of the part targets: deciding the work for the
-// runtimes that join, and creating their operations.
+// This file is the share of the part targets that decides the work for the
+// runtimes that join, and creates their operations.
 
 // newcomer is a runtime whose work has to be decided.
 type newcomer struct {

@@ -56,7 +56,7 @@ func newGuarding(m *Manager) guarding {
 // step gives the rollout the guards of the manager's policy, which may be nil.
 func (g *guarding) step(ctx context.Context, r *rollout, at moment, policy *window.Policy) error {
 	g.hook.Collect(at.now)
-	if r.state().stopped() {
+	if r.state().wasCanceled() {
 		g.hook.Interrupt(ErrCanceled)
 	}
 	guards := policy.Guards()

@@ -67,7 +67,7 @@ func (o *owner) readControls(ctx context.Context) (*batch, error) {
 	o.targets.distrust(o.rollout, refreshed)
 	b.logEvents(o.id)
 	b.progress.Waiting = b.progress.Gate // The controls may have made it untrue.
-	o.commits.askForTurn(&b.progress)
+	o.commits.claimRightOfWay(&b.progress)
 	return b, nil
 }
 
@@ -107,7 +107,7 @@ func (o *owner) reloadSummary(ctx context.Context) error {
 	}
 	// What the strategy has decided since the last commit, it decided without the controls.
 	if r.wavesAreAhead() {
-		r.waves = nil
+		r.dropStrategy()
 	}
 	return nil
 }
@@ -121,21 +121,21 @@ func (r *rollout) followHeader(before *header) {
 			stored = &replaced[0]
 		}
 		// Readers have seen it canceled, so another end that is not saved yet came second.
-		if h.State.stopped() && op.committed.state == Pending && stored.State.Ended() {
+		if h.State.wasCanceled() && op.committed.state == Pending && stored.State.Ended() {
 			stored.State = Canceled
 			stored.Message = canceledMessage
 		}
 		// Whoever accepted the failures could not see this one.
 		if op.State == Failed && op.committed.state != Failed && int(op.Round) != h.Checkpoint.Round {
 			op.Round = int32(h.Checkpoint.Round)
-			r.waves = nil
+			r.dropStrategy()
 		}
 	}
 	paceChanged := len(differences(before.Spec, h.Spec)) > 0
 	if paceChanged {
-		r.waves = nil
+		r.dropStrategy()
 	}
-	if paceChanged || h.State.stopped() && !before.State.stopped() {
+	if paceChanged || h.State.wasCanceled() && !before.State.wasCanceled() {
 		for _, op := range r.operations {
 			r.touch(op)
 		}

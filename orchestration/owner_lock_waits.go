@@ -41,15 +41,6 @@ func (l *locks) problem() string {
 	return ""
 }
 
-// keptOut returns why a lock keeps a pending operation waiting, or nil if it does not.
-func (r *rollout) keptOut(op *operation, lock claim.Lock) *claim.Verdict {
-	verdict := claim.Admit(r.request(op), claim.Facts{Lock: lock})
-	if verdict.Ruling != claim.Locked && verdict.Ruling != claim.Unreadable {
-		return nil
-	}
-	return &verdict
-}
-
 // follow makes a pending operation wait for its runtime's lock as it was just read, or frees it.
 func (l *locks) follow(r *rollout, op *operation, lock claim.Lock) {
 	l.stopWaiting(op)

@@ -23,8 +23,8 @@ type locks struct {
 	store storage.Store
 	watch *watch.Subscription
 
-	// held are the locks of this orchestration's operations, as they are stored.
-	held map[*operation]claim.Lock
+	// owned are the locks of this orchestration's operations, as they are stored.
+	owned map[*operation]claim.Lock
 	// holders are the orchestrations that operations wait for, by ID.
 	holders map[string]*holder
 	// unreadable wait for their locks' records to change.
@@ -52,10 +52,10 @@ func (l *locks) readHeld(ctx context.Context, r *rollout) error {
 	if err != nil {
 		return err
 	}
-	l.held = map[*operation]claim.Lock{}
+	l.owned = map[*operation]claim.Lock{}
 	for i, op := range running {
 		if found[i].Holder() == r.id() {
-			l.held[op] = found[i]
+			l.owned[op] = found[i]
 		}
 	}
 	// The store may have got its first guard since the summary was read.
@@ -67,7 +67,7 @@ func (l *locks) readHeld(ctx context.Context, r *rollout) error {
 
 // holdsCounted reports whether the guards count one of the operations in progress.
 func (l *locks) holdsCounted() bool {
-	for _, lock := range l.held {
+	for _, lock := range l.owned {
 		if lock.Counted() {
 			return true
 		}
@@ -77,7 +77,7 @@ func (l *locks) holdsCounted() bool {
 
 // release adds the write that frees an operation's lock, if it has one.
 func (l *locks) release(w *record.Writes, r *rollout, op *operation) {
-	lock, ok := l.held[op]
+	lock, ok := l.owned[op]
 	if !ok {
 		return
 	}
@@ -90,9 +90,9 @@ func (l *locks) release(w *record.Writes, r *rollout, op *operation) {
 // saved follows a commit of an operation, which took the given lock unless that is nil.
 func (l *locks) saved(op *operation, taken *claim.Lock) {
 	if taken != nil {
-		l.held[op] = *taken
+		l.owned[op] = *taken
 	} else if op.State != InProgress {
-		delete(l.held, op)
+		delete(l.owned, op)
 	}
 }
 
@@ -146,10 +146,6 @@ func (l *locks) admit(ctx context.Context, r *rollout, starts []strategy.Start, 
 	}
 	l.readAheadIfFruitless(r, locked > 0 && len(admitted) == 0)
 	return admitted, nil
-}
-
-func (r *rollout) request(op *operation) claim.Request {
-	return claim.Request{Claimant: r.committed.header.claimant(), Retry: op.Retry}
 }
 
 func (l *locks) readFacts(ctx context.Context, s *summary, runtimes []string) ([]claim.Facts, error) {

@@ -34,7 +34,7 @@ func (o *owner) prepare(ctx context.Context, plan strategy.Plan, at moment) (b *
 	}
 	b.logEvents(o.id)
 	b.hasWork = b.writes.Len() > 0
-	o.commits.endTurn(&b.progress, b.hasWork || again || !o.calls.idle())
+	o.commits.yieldRightOfWay(&b.progress, b.hasWork || again || !o.calls.idle())
 
 	if b.writes.Format() > committed.header.Format {
 		if b, err = o.raiseFormat(ctx, b.writes.Format(), at.now); err != nil {
@@ -42,7 +42,7 @@ func (o *owner) prepare(ctx context.Context, plan strategy.Plan, at moment) (b *
 		}
 	}
 	was := &committed.progress
-	if !b.hasWork && b.progress.milestones == was.milestones && b.progress.Turn == was.Turn && b.progress.equal(was.outlook) {
+	if !b.hasWork && b.progress.milestones == was.milestones && b.progress.RightOfWay == was.RightOfWay && b.progress.equal(was.outlook) {
 		return nil, again, nil
 	}
 	b.writes.Check(inboxTable.Key(o.id), committed.versions.inbox)

@@ -109,7 +109,7 @@ func (o *owner) endSession(ctx context.Context, reason error) (removed bool, err
 	o.manager.ledger.StopAwaiting(o.signal)
 	o.calls.suspects.end()
 
-	defer o.awaitTurn(ctx)()
+	defer o.awaitSlot(ctx)()
 	if errors.Is(reason, ErrUnreadable) {
 		o.reportFault(ctx, reason)
 	}
@@ -125,8 +125,8 @@ func (o *owner) endSession(ctx context.Context, reason error) (removed bool, err
 	return false, s.leases.Release(ctx, s.lease, back)
 }
 
-// awaitTurn returns when the owner may use the store, until it calls done. The context must not end.
-func (o *owner) awaitTurn(ctx context.Context) (done func()) {
+// awaitSlot returns when the owner is one of the few that may use the store, until it calls done. The context must not end.
+func (o *owner) awaitSlot(ctx context.Context) (done func()) {
 	_ = o.manager.steps.Acquire(ctx, 1)
 	return func() { o.manager.steps.Release(1) }
 }
@@ -190,7 +190,7 @@ func (o *owner) afterFailure(err error) (time.Duration, error) {
 		s.fail(err)
 	}
 	if s.fault != nil {
-		if o.quiet() {
+		if o.allReturned() {
 			return 0, s.fault
 		}
 		return config.PollInterval, nil
@@ -199,7 +199,7 @@ func (o *owner) afterFailure(err error) (time.Duration, error) {
 	if s.failures == 1 {
 		o.log.Error(err, "The store failed; nothing starts until it is back, and answers are kept")
 	}
-	if s.stopping && o.quiet() {
+	if s.stopping && o.allReturned() {
 		if s.giveUp.IsZero() {
 			s.giveUp = time.Now().Add(config.Lease)
 		}
@@ -259,7 +259,7 @@ func (o *owner) setAlarm() time.Duration {
 	next := o.nextWake(now)
 	s.watch.SetAlarm(now, next)
 	delay := o.manager.config.PollInterval
-	if o.rollout.committed.tally().InProgress == 0 && o.quiet() {
+	if o.rollout.committed.tally().InProgress == 0 && o.allReturned() {
 		delay *= longestSleep
 	}
 	switch {

@@ -15,7 +15,7 @@ import (
 func (o *owner) step(ctx context.Context) (again bool, err error) {
 	o.calls.awaitQuickAnswers(o.commits.took)
 	o.calls.fireTimers(o.manager.now()) // Timeouts must not wait for the store.
-	defer o.awaitTurn(ctx)()
+	defer o.awaitSlot(ctx)()
 
 	unread, err := o.catchUp(ctx)
 	if err != nil {
@@ -146,7 +146,7 @@ func (o *owner) track(now time.Time) {
 		touched := r.working.touched
 		r.working.touched = nil
 		for _, op := range touched {
-			if op.State == Pending && r.state().stopped() {
+			if op.State == Pending && r.state().wasCanceled() {
 				r.move(op, Canceled, canceledMessage, now)
 				continue
 			}

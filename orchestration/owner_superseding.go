@@ -53,7 +53,7 @@ func (s *superseding) step(r *rollout, at moment) {
 		inherit(r, s.done.postponements, at.now)
 		s.done.postponements = nil
 	}
-	if r.state().stopped() {
+	if r.state().wasCanceled() {
 		s.hook.Interrupt(ErrCanceled)
 	}
 	saved := r.working.Created && r.working.milestones == r.committed.progress.milestones && r.working.unsaved.len() == 0

@@ -22,9 +22,9 @@ const (
 // suspects lets one suspect run at a time: alone in its orchestration, and as
 // the only suspect in the process.
 type suspects struct {
-	// turn is the manager's. hasTurn says that this owner holds it.
-	turn    *semaphore.Weighted
-	hasTurn bool
+	// permit is the manager's only one. hasPermit says that this owner holds it.
+	permit    *semaphore.Weighted
+	hasPermit bool
 
 	running bool
 	since   time.Time // by the monotonic clock
@@ -32,21 +32,21 @@ type suspects struct {
 
 // begin reports whether a suspect may be called now.
 func (s *suspects) begin() bool {
-	s.hasTurn = s.turn.TryAcquire(1)
-	s.running = s.hasTurn
+	s.hasPermit = s.permit.TryAcquire(1)
+	s.running = s.hasPermit
 	s.since = time.Now()
 	return s.running
 }
 
 func (s *suspects) end() {
 	s.running = false
-	s.giveUpTurn()
+	s.returnPermit()
 }
 
-func (s *suspects) giveUpTurn() {
-	if s.hasTurn {
-		s.hasTurn = false
-		s.turn.Release(1)
+func (s *suspects) returnPermit() {
+	if s.hasPermit {
+		s.hasPermit = false
+		s.permit.Release(1)
 	}
 }
 
@@ -75,20 +75,20 @@ func (c *calls) firstSuspect() *operation {
 // resumingSuspects reports whether a suspect runs or waits to. Nothing else is called meanwhile.
 func (c *calls) resumingSuspects() bool { return c.suspects.running || c.firstSuspect() != nil }
 
-// holdBehindSuspects stops the timeouts of the due operations while they cannot be called.
-func (c *calls) holdBehindSuspects(r *rollout, now time.Time) {
+// stallBehindSuspects stops the timeouts of the due operations while they cannot be called.
+func (c *calls) stallBehindSuspects(r *rollout, now time.Time) {
 	if c.idle() {
 		c.suspects.end()
 	} else if time.Since(c.suspects.since) >= hook.HangsAfter {
 		// It has not crashed the process so far, and must not hold other orchestrations' suspects for ever.
-		c.suspects.giveUpTurn()
+		c.suspects.returnPermit()
 	}
 	if !c.resumingSuspects() {
 		return
 	}
 	for op := range c.due.all() {
-		if op.HeldSince.IsZero() && !r.timedOut(op, now) {
-			op.HeldSince = now
+		if op.StalledSince.IsZero() && !r.timedOut(op, now) {
+			op.StalledSince = now
 			r.changed(op)
 		}
 	}

@@ -89,7 +89,7 @@ func (t *targets) step(r *rollout, at moment, hasPolicy bool) {
 	if !t.needed {
 		t.undecided = false
 	}
-	if h.State.stopped() {
+	if h.State.wasCanceled() {
 		t.hook.Interrupt(ErrCanceled)
 	}
 	if t.needed && h.Driven && hasPolicy && !h.State.closed() && at.due(&t.hook) {
@@ -127,7 +127,7 @@ func (t *targets) collect(r *rollout, at moment) {
 	current := t.current
 	t.current = nil
 	switch {
-	case outcome == hook.Failed || r.state().stopped():
+	case outcome == hook.Failed || r.state().wasCanceled():
 	case current.newcomers == nil:
 		t.compare(r, at, current)
 	default:

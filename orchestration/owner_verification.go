@@ -55,10 +55,10 @@ func (v *verification) collect(r *rollout, now time.Time) {
 
 // ask calls the verifier if the plan wants that, once the wave's passing is committed.
 func (v *verification) ask(r *rollout, at moment, plan strategy.Plan) {
-	if r.state().stopped() {
+	if r.state().wasCanceled() {
 		v.hook.Interrupt(ErrCanceled)
 	}
-	if !plan.Verify || v.verifier == nil || r.state().stopped() || r.wavesAreAhead() {
+	if !plan.Verify || v.verifier == nil || r.state().wasCanceled() || r.wavesAreAhead() {
 		return
 	}
 	checkpoint := r.committed.header.Checkpoint

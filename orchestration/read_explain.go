@@ -34,7 +34,7 @@ func (v *View) explain(runtime string) (strategy.Wait, error) {
 	r := v.rollout
 	op := r.byRuntime[runtime]
 	if op == nil {
-		if !r.working.Created && !r.state().stopped() {
+		if !r.working.Created && !r.state().wasCanceled() {
 			return strategy.Wait{}, errorf(ErrNotFound, "orchestration %q has no operations yet: %s", r.id(), r.waitingToBegin())
 		}
 		return strategy.Wait{}, unknownRuntime(r.id(), runtime)
@@ -84,7 +84,7 @@ func (r *rollout) describe(op *operation) strategy.Wait {
 	switch seen.State {
 	case InProgress:
 		clause = "has been in progress since " + r.localTime(op, seen.StartedAt)
-		if !op.HeldSince.IsZero() {
+		if !op.StalledSince.IsZero() {
 			clause += ", and waits for its turn while the operations that crashes interrupted are resumed one at a time; that time does not count towards its timeout"
 		} else if !op.Calling && !op.NextCall.IsZero() {
 			clause += ", and is called again at " + r.localTime(op, op.NextCall)

@@ -82,7 +82,7 @@ func (m *Manager) Forecast(ctx context.Context, id string, whatIf WhatIf) (Forec
 // view as it was. Without an estimate the error is [ErrInvalid].
 func (v *View) Forecast(ctx context.Context, whatIf WhatIf) (Forecast, error) {
 	r := v.rollout
-	if !r.working.Created && !r.state().stopped() {
+	if !r.working.Created && !r.state().wasCanceled() {
 		return Forecast{}, errorf(ErrState, "orchestration %q has no operations to forecast yet: %s", r.id(), r.waitingToBegin())
 	}
 	s, err := r.simulate(ctx, whatIf, v.at)

@@ -57,7 +57,7 @@ func (s *summary) counts() map[State]int {
 
 func (s *summary) description() string {
 	t := s.tally()
-	if t.total() == 0 && !s.progress.Created && !s.header.State.stopped() {
+	if t.total() == 0 && !s.progress.Created && !s.header.State.wasCanceled() {
 		return "Waiting for the targets to be resolved"
 	}
 	text := "Scheduled " + plural(t.total(), "operation")

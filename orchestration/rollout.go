@@ -131,7 +131,7 @@ func (r *rollout) add(op *operation) {
 func (r *rollout) setPolicy(policy policyfeed.Policy) {
 	r.policy = policy
 	r.calculator = window.NewCalculator(policy.Value, nil)
-	r.waves = nil
+	r.dropStrategy()
 	for _, op := range r.operations {
 		op.schedule = nil
 	}
@@ -140,7 +140,7 @@ func (r *rollout) setPolicy(policy policyfeed.Policy) {
 func (r *rollout) setGuards(guards *strategy.Guards) {
 	if guards != r.guards {
 		r.guards = guards
-		r.waves = nil
+		r.dropStrategy()
 	}
 }
 

@@ -22,7 +22,8 @@ func (r *rollout) move(op *operation, to State, message string, now time.Time) {
 	r.changed(op)
 }
 
-// changed must follow every change of an operation's record.
+// changed must follow every change of an operation's record. It has the record
+// saved and looked at again, and moves it to the wave that its labels now give it.
 func (r *rollout) changed(op *operation) {
 	r.reassign(op)
 	r.working.unsaved.push(op)

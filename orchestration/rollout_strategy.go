@@ -5,11 +5,17 @@ import (
 	"time"
 
 	"github.com/drydock/drydock/internal/record"
+	"github.com/drydock/drydock/orchestration/internal/claim"
 	"github.com/drydock/drydock/strategy"
 	"github.com/drydock/drydock/window"
 )
 
-// This file translates a rollout for the strategy. It changes no stored fact.
+// This file translates a rollout for the strategy. It changes no stored fact,
+// though a plan may move the strategy's checkpoint ahead of the stored one.
+
+// dropStrategy has the strategy built anew when it is next needed. It must follow
+// any change of what that was built from, other than of single operations.
+func (r *rollout) dropStrategy() { r.waves = nil }
 
 func (r *rollout) scheduleOf(op *operation) *window.Schedule {
 	if op.schedule == nil {
@@ -38,6 +44,19 @@ func (r *rollout) item(op *operation) strategy.Item {
 		item.Wave = 0
 	}
 	return item
+}
+
+func (r *rollout) request(op *operation) claim.Request {
+	return claim.Request{Claimant: r.committed.header.claimant(), Retry: op.Retry}
+}
+
+// keptOut returns why a lock keeps a pending operation waiting, or nil if it does not.
+func (r *rollout) keptOut(op *operation, lock claim.Lock) *claim.Verdict {
+	verdict := claim.Admit(r.request(op), claim.Facts{Lock: lock})
+	if verdict.Ruling != claim.Locked && verdict.Ruling != claim.Unreadable {
+		return nil
+	}
+	return &verdict
 }
 
 // hold is the most lasting of the reasons to wait that the strategy cannot see.

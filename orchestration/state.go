@@ -22,11 +22,11 @@ const (
 // Ended reports whether the state is Succeeded, Failed, Canceled or Skipped.
 func (s State) Ended() bool { return s == Succeeded || s == Failed || s == Canceled || s == Skipped }
 
-// stopped reports whether an orchestration in this state was canceled.
-func (s State) stopped() bool { return s == Canceling || s == Canceled }
+// wasCanceled reports whether an orchestration in this state is canceled, or on its way there.
+func (s State) wasCanceled() bool { return s == Canceling || s == Canceled }
 
 // closed reports whether an orchestration in this state will start nothing more.
-func (s State) closed() bool { return s.Ended() || s.stopped() }
+func (s State) closed() bool { return s.Ended() || s.wasCanceled() }
 
 // transitions lists, for every state, those that may follow it.
 type transitions map[State][]State

@@ -38,11 +38,11 @@ type operationRecord struct {
 	// DelayedAt is when that was set.
 	NextCall  time.Time `json:"nextCall,omitzero"`
 	DelayedAt time.Time `json:"delayedAt,omitzero"`
-	// HeldSince is set while it is due and waits for a suspect of crashes. Its timeout
-	// stands still meanwhile, and Held sums the earlier such times.
-	HeldSince time.Time     `json:"heldSince,omitzero"`
-	Held      time.Duration `json:"held,omitempty"`
-	Saved     []byte        `json:"saved,omitempty"`
+	// StalledSince is set while it is due and waits for a suspect of crashes. Its timeout
+	// stands still meanwhile, and Stalled sums the earlier such times.
+	StalledSince time.Time     `json:"heldSince,omitzero"`
+	Stalled      time.Duration `json:"held,omitempty"`
+	Saved        []byte        `json:"saved,omitempty"`
 
 	Notices *outbox.Log `json:"notices,omitempty"`
 
@@ -65,8 +65,8 @@ type operationRecord struct {
 	AwaitsFactory bool `json:"unmade,omitempty"`
 	// AwaitsResolver holds it until the targets have been resolved again.
 	AwaitsResolver bool `json:"unconfirmed,omitempty"`
-	// Missing is set when the resolver last left the runtime out. For a pending
-	// operation, MissingSince is when it began to.
+	// Missing is set when the resolver last left the runtime out, so that it does not
+	// count as newly gone again. It holds a pending operation, and MissingSince is when that began.
 	Missing      bool      `json:"missing,omitempty"`
 	MissingSince time.Time `json:"missingSince,omitzero"`
 	// Calling is committed before each call, so that a new owner can tell a crash.
@@ -157,8 +157,8 @@ func (op *operationRecord) become(to State, message string, round int, now time.
 	op.State = to
 	op.Message = record.Clip(message)
 	op.delay(time.Time{}, time.Time{})
-	op.HeldSince = time.Time{}
-	op.Held = 0
+	op.StalledSince = time.Time{}
+	op.Stalled = 0
 	op.Calling = to == InProgress
 	op.Polled = false
 	op.Errors = 0

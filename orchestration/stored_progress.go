@@ -12,7 +12,7 @@ import (
 // version is what fences a former owner out.
 type progress struct {
 	record.Stamp
-	// Fence counts the takeovers.
+	// Fence counts the takeovers. Executors are given it, as [Operation.Fence].
 	Fence     int64     `json:"fence"`
 	UpdatedAt time.Time `json:"updatedAt"`
 	// Tally sums the changes that owners made. The inbox has those of controls.
@@ -22,9 +22,9 @@ type progress struct {
 	// Inbox is how far the inbox has been taken in, and its events moved to the journal.
 	Inbox     inboxMark `json:"inbox,omitzero"`
 	LastStart time.Time `json:"lastStart,omitzero"`
-	// Turn asks controls to wait so long before they commit. The owner sets it
+	// RightOfWay asks controls to wait so long before they commit. The owner sets it
 	// when controls come so fast that its own commits are refused.
-	Turn time.Duration `json:"turn,omitempty"`
+	RightOfWay time.Duration `json:"turn,omitempty"`
 	milestones
 	outlook
 }

@@ -139,7 +139,7 @@ func (s *summary) tally() tally { return s.progress.Tally.plus(s.inbox.Tally) }
 // seen is the state that readers see of an operation. Cancel is one small
 // commit, and the owner rewrites the pending operations afterwards.
 func (s *summary) seen(stored State) State {
-	if stored == Pending && s.header.State.stopped() {
+	if stored == Pending && s.header.State.wasCanceled() {
 		return Canceled
 	}
 	return stored

@@ -165,9 +165,10 @@ const (
 	Failed                   // it is scheduled to be tried again
 )
 
-// Collect takes in a call that has returned. One that failed because its host's
-// context ended is not held against the hook, and is due again at once. One
-// that hangs becomes the hook's problem, and is left running.
+// Collect looks at the call under way, and takes it in if it has returned. One
+// that failed because it was interrupted, or its host's context ended, is not held
+// against the hook, and is due again at once. One that has run for too long
+// becomes the hook's problem, and is left running.
 func (h *Hook) Collect(now time.Time) Outcome {
 	if !h.Busy() {
 		return Nothing
