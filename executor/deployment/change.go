@@ -4,10 +4,12 @@ import (
 	"context"
 	"crypto/sha256"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"time"
 
 	"github.com/drydock/drydock/internal/record"
+	"github.com/drydock/drydock/storage"
 )
 
 // Create deploys a template under a name that is new or was deleted. For any
@@ -129,12 +131,20 @@ func (m *Manager) change(ctx context.Context, name string, do func(*change) erro
 	c := change{Manager: m, head: h, saved: h.Deployment}
 	err = do(&c)
 	if err == nil && c.head.version == h.version {
-		// The answer rests on a read, of a write that a standby may not have yet.
-		if err = record.Confirm(ctx, m.store); err != nil {
-			err = storeFailed(err)
-		}
+		err = m.confirm(ctx, name, h)
 	}
 	return c.saved, about(name, err)
+}
+
+// confirm makes sure that a head which was only read is durable, and has not been lost in a failover.
+func (m *Manager) confirm(ctx context.Context, name string, h head) error {
+	switch err := record.Confirm(ctx, m.store, storage.Record{Key: headPrefix + name, Version: h.version}); {
+	case errors.Is(err, storage.ErrConflict):
+		return ErrConflict
+	case err != nil:
+		return storeFailed(err)
+	}
+	return nil
 }
 
 func (c *change) held() bool { return c.head.HeldUntil.After(c.now()) }

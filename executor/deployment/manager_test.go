@@ -125,6 +125,21 @@ func TestAChangeThatFindsItsWorkDoneConfirmsIt(t *testing.T) {
 	require.ErrorIs(t, err, errDown)
 }
 
+func TestAChangeThatFindsItsWorkDoneNoticesAFailoverThatLostIt(t *testing.T) {
+	s := newSite(t, memory.New())
+	created(s)
+	read := s.records()
+	s.onCommit = func(_ []storage.Write, do func() error) error {
+		s.onCommit = nil
+		for _, r := range read {
+			require.NoError(t, s.store.Commit(s.ctx, storage.Write{Action: storage.Delete, Key: r.Key, Expect: r.Version}))
+		}
+		return do()
+	}
+	_, err := s.Ensure(s.ctx, "web", shop("1", "cart"))
+	require.ErrorIs(t, err, deployment.ErrConflict)
+}
+
 func TestAnyMessageCanBeStored(t *testing.T) {
 	s := newSite(t, memory.New())
 	s.answer("apply data", deployment.Report{}, errors.New("\x00\xff"+strings.Repeat("€", 5000)))

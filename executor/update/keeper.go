@@ -55,20 +55,37 @@ func (k storeKeeper) Load(ctx context.Context, name string) (Status, string, err
 }
 
 func (k storeKeeper) Save(ctx context.Context, name string, status Status, version string) (string, error) {
-	expect, err := strconv.ParseInt(version, 10, 64)
+	expect, err := parseVersion(version)
 	if err != nil {
-		return "", fmt.Errorf("the version %q did not come from Load or Save", version)
+		return "", err
 	}
 	value, err := json.Marshal(status)
 	if err != nil {
 		return "", err
 	}
 	write := storage.Write{
-		Action: storage.Put, Key: table.Key(name), Expect: storage.Version(expect),
+		Action: storage.Put, Key: table.Key(name), Expect: expect,
 		Version: record.NewVersion(), Tag: string(status.State), Value: value,
 	}
 	if err := record.Do(ctx, k.store, write); err != nil {
 		return "", err
 	}
 	return strconv.FormatInt(int64(write.Version), 10), nil
+}
+
+// confirm makes sure that a status which was only read is durable, and has not been lost in a failover.
+func (k storeKeeper) confirm(ctx context.Context, name, version string) error {
+	read, err := parseVersion(version)
+	if err != nil {
+		return err
+	}
+	return record.Confirm(ctx, k.store, storage.Record{Key: table.Key(name), Version: read})
+}
+
+func parseVersion(version string) (storage.Version, error) {
+	number, err := strconv.ParseInt(version, 10, 64)
+	if err != nil {
+		return 0, fmt.Errorf("the version %q did not come from Load or Save", version)
+	}
+	return storage.Version(number), nil
 }

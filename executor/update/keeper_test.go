@@ -106,3 +106,17 @@ func TestACallThatFindsItsWorkDoneConfirmsIt(t *testing.T) {
 	_, err := j.operation("a", v1).call()
 	assert.ErrorIs(t, err, errBoom)
 }
+
+func TestACallThatFindsItsWorkDoneNoticesAFailoverThatLostIt(t *testing.T) {
+	j := runningJob(t)
+	j.config.Keeper = update.InStore(teststore.Wrap(j.store).BeforeCommit(func([]storage.Write) error {
+		read, err := j.store.List(t.Context(), storage.Query{})
+		require.NoError(t, err)
+		for _, r := range read {
+			require.NoError(t, j.store.Commit(t.Context(), storage.Write{Action: storage.Delete, Key: r.Key, Expect: r.Version}))
+		}
+		return nil
+	}))
+	_, err := j.updater().Step(t.Context())
+	assert.ErrorIs(t, err, storage.ErrConflict)
+}

@@ -5,8 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"time"
-
-	"github.com/drydock/drydock/internal/record"
 )
 
 // maxMoves ends a step on a workload whose state flips at every look.
@@ -101,7 +99,7 @@ func (m *machine[S]) conclude(ctx context.Context) error {
 		return err
 	}
 	if keeper, ok := m.config.Keeper.(storeKeeper); ok && !m.wrote {
-		if err := record.Confirm(ctx, keeper.store); err != nil {
+		if err := keeper.confirm(ctx, m.config.Name, m.version); err != nil {
 			return m.wrap("confirming the status", err)
 		}
 	}
