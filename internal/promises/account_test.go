@@ -219,11 +219,14 @@ func (w *world) review(r *rollout, by author) {
 	w.statesFollowTheOperations(r, before)
 	w.nobodyIsLeftOut(r, before)
 	w.stopMeansStop(r, before, by, started)
+	w.allStopMeansStop(r, before, started)
 	w.wavesOpenInTurn(r, before)
 	w.operationsShowTheirTimes(r)
 	for _, op := range started {
 		w.neverOutsideTheWindow(r, op, by.process, op.StartedAt)
 		w.neverOverALimit(r, op)
+		w.neverPastAGuard(op, by.process)
+		w.factsAreFresh(op)
 		w.neverBeforeItsTurn(r, op)
 		w.neverOverALaterRollout(r, op)
 		w.nothingStartsUnannounced(r, op)
@@ -261,6 +264,7 @@ func (w *world) enter(r *rollout, seen orchestration.Operation, by author, event
 	w.decisions[op.name] = append(w.decisions[op.name], fmt.Sprint(w.clock(time.Now()), seen.State, seen.Wave))
 	w.require(!was.State.Ended(), "no more than needed", "%s had ended as %s, and is now %s", op.name, was.State, seen.State)
 	w.everyChangeIsAnEvent(r, op, was.State, events)
+	w.enterCondition(r, op, was.State)
 	if was.State == orchestration.InProgress && !by.did("abandon") {
 		w.outcomesAreTheOwners(r, op, by.process)
 	}

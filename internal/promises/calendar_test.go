@@ -26,6 +26,7 @@ type edition struct {
 	since   time.Time
 	windows map[string][]span // by region
 	freezes map[string][]span // by region; "" is everywhere
+	guards  []window.GuardSpec
 	policy  *window.Policy
 }
 
@@ -71,6 +72,9 @@ func (w *world) asWindows(spans []span) (windows []window.Window) {
 
 func (w *world) publish(e edition) {
 	spec := window.PolicySpec{Deny: w.asWindows(e.freezes[""])}
+	if w.guarded {
+		spec.Guards, spec.Down = e.guards, labels{"health": "failing"}
+	}
 	for _, region := range regions {
 		spec.Rules = append(spec.Rules, window.Rule{
 			Match: map[string]string{"region": region},
@@ -80,6 +84,9 @@ func (w *world) publish(e edition) {
 	e.since, e.policy = time.Now(), must(window.NewPolicy(spec))
 	w.calendar.editions = append(w.calendar.editions, e)
 	w.tell("the policy has windows %v and freezes %v", e.windows, e.freezes)
+	if w.guarded {
+		w.tell("the guards are %s", describe(e.guards))
+	}
 }
 
 func (w *world) changePolicy() {

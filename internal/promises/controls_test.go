@@ -21,6 +21,8 @@ type control struct {
 	// shows is what readers must have seen by the time that it returns nil.
 	shows func() bool
 
+	subject          string // the orchestration's ID, or empty if it is about the whole store
+	mayBeInvalid     bool   // what it names may be gone
 	changed, refused bool
 }
 
@@ -35,26 +37,35 @@ type controlKey struct{}
 
 // ask sends a control from some process, beside whatever else is going on.
 func (w *world) ask(r *rollout, c *control) {
+	c.subject = r.id
+	c.mayBeInvalid = c.verb == "submit" && r.predecessor != nil
+	w.send(c, r.watchers)
+}
+
+// askOfStore is ask for a control that names no orchestration.
+func (w *world) askOfStore(c *control) { w.send(c, w.watchers) }
+
+func (w *world) send(c *control, watchers map[*control]func()) {
 	p := pick(w.dice, append(slices.Clone(w.processes), w.client)...)
 	if w.healed {
 		p = w.client
 	}
 	shown := c.shows == nil || c.shows()
-	r.watchers[c] = func() { shown = shown || c.shows() }
+	watchers[c] = func() { shown = shown || c.shows() }
 	w.busy.Go(func() {
 		err := c.send(context.WithValue(p.ctx, controlKey{}, c), p.manager)
 		w.mu.Lock()
 		defer w.mu.Unlock()
-		delete(r.watchers, c)
+		delete(watchers, c)
 		refused := errors.Is(err, orchestration.ErrState) || errors.Is(err, orchestration.ErrNotFound) ||
-			c.verb == "submit" && errors.Is(err, orchestration.ErrInvalid) && len(r.submitted.Supersedes) > 0
+			c.mayBeInvalid && errors.Is(err, orchestration.ErrInvalid)
 		if err != nil && !refused {
-			w.tell("%s: %s %s %s: %v", p.name, c.verb, r.id, c.detail, err)
+			w.tell("%s: %s %s %s: %v", p.name, c.verb, c.subject, c.detail, err)
 		}
 		c.refused = errors.Is(err, orchestration.ErrState)
 		w.refusalsChangeNothing(c, false)
-		w.require(refused || excusable(err), "a control fails only for a reason", "%s %s: %v", c.verb, r.id, err)
-		w.require(err != nil || shown, "written before done", "%s %s %s returned nil, and no reader saw it", c.verb, r.id, c.detail)
+		w.require(refused || excusable(err), "a control fails only for a reason", "%s %s: %v", c.verb, c.subject, err)
+		w.require(err != nil || shown, "written before done", "%s %s %s returned nil, and no reader saw it", c.verb, c.subject, c.detail)
 	})
 }
 
@@ -189,10 +200,13 @@ func (w *world) insert(r *rollout) *control {
 }
 
 func (w *world) insertAll(r *rollout) *control {
+	// The second selector matches nothing. It keeps the resolver from taking this for the guards' question.
+	everything := orchestration.All()
+	everything.Include = append(everything.Include, orchestration.Selector{Labels: labels{"plan": "none"}})
 	return &control{
 		verb: "insert", detail: "all",
 		send: func(ctx context.Context, m *orchestration.Manager) error {
-			return m.Insert(ctx, r.id, orchestration.All())
+			return m.Insert(ctx, r.id, everything)
 		},
 		landed: func() {
 			r.insertedAll = true

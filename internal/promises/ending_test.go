@@ -7,6 +7,7 @@ import (
 
 	"github.com/drydock/drydock/orchestration"
 	"github.com/drydock/drydock/strategy"
+	"github.com/drydock/drydock/window"
 )
 
 // everyOrchestrationEnds mends all that is broken, and has an operator do what
@@ -22,6 +23,8 @@ func (w *world) everyOrchestrationEnds() {
 			w.ask(r, w.cancel(r))
 		case r.State == orchestration.Paused:
 			w.ask(r, w.accept(r))
+		case waitsForRepairs(r):
+			w.repairAll()
 		case r.Approval != "":
 			w.ask(r, w.approve(r))
 		}
@@ -36,9 +39,20 @@ func (w *world) everyOrchestrationEnds() {
 }
 
 // noLockOutlivesItsOperation rolls out over the whole fleet once more, which a
-// forgotten lock would hold up for ever.
+// forgotten lock would hold up for ever. Under the strictest of guards, so would a place that has leaked.
 func (w *world) noLockOutlivesItsOperation() {
+	if w.guarded {
+		w.locked(func() {
+			w.repairAll()
+			e := w.calendar.current()
+			e.guards = []window.GuardSpec{{MaxDown: "1"}}
+			w.publish(e)
+		})
+	}
 	w.locked(func() {
+		if w.guarded && w.fleetChanged {
+			w.disturb(2 * resolveInterval) // The guards' listing is as it was.
+		}
 		clear(w.unlisted)
 		w.submit(orchestration.Spec{ID: "probe", Targets: orchestration.All(), Parallel: strategy.Percent(100), IgnoreWindows: true})
 	})
@@ -63,7 +77,10 @@ func (w *world) await(promise string, help func(*rollout)) {
 					r.id, r.State, r.Counts, r.UndeliveredNotices, r.Waiting, r.Problems)
 				help(r)
 			}
-			waiting = len(unfinished) > 0
+			if w.pauseOfAll != nil {
+				w.resumeAll()
+			}
+			waiting = len(unfinished) > 0 || len(w.watchers) > 0
 		})
 	}
 }

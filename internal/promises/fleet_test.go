@@ -63,7 +63,7 @@ func signed(targets orchestration.Targets, by string) orchestration.Targets {
 	return targets
 }
 
-// asker returns the orchestration whose spec has the targets, or nil for those of an insert.
+// asker returns the orchestration whose spec has the targets, or nil for those of an insert or of the guards.
 func (w *world) asker(targets orchestration.Targets) *rollout {
 	last := targets.Include[len(targets.Include)-1]
 	for _, r := range w.rollouts {
@@ -80,6 +80,8 @@ func (p *process) Resolve(ctx context.Context, targets orchestration.Targets) ([
 	if err := p.hang(ctx, resolver, r); err != nil {
 		return nil, err
 	}
+	counted := &census{labels: map[string]labels{}, asked: time.Now()}
+	defer p.locked(func() { counted.answered = time.Now() })
 	defer p.dawdle(ctx, resolver)
 	p.mu.Lock()
 	defer p.mu.Unlock()
@@ -92,6 +94,12 @@ func (p *process) Resolve(ctx context.Context, targets orchestration.Targets) ([
 	}
 	if r != nil {
 		p.noteListing(r, listed)
+	}
+	if len(targets.Include) == 1 && targets.Include[0].All {
+		for _, runtime := range listed {
+			counted.labels[runtime.ID] = runtime.Labels
+		}
+		p.censuses = append(p.censuses, counted)
 	}
 	if p.shuffled {
 		p.diceFor("order").Shuffle(len(listed), func(i, j int) { listed[i], listed[j] = listed[j], listed[i] })

@@ -42,6 +42,13 @@ func (p *process) hang(ctx context.Context, s service, r *rollout) error {
 		lasts = pick(p.diceFor("a hang"), 2*time.Minute, hangsAfter+2*time.Minute)
 		p.hangs = append(p.hangs, h)
 		p.tell("%s: %s hangs for %s", p.name, s, r.name)
+		if d := p.diceFor("an impatient operator"); d.chance(30) {
+			p.after(d.upTo(30*time.Second), func() {
+				if !r.replaced {
+					p.ask(r, p.cancel(r))
+				}
+			})
+		}
 	})
 	if h == nil {
 		return nil

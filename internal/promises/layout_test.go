@@ -20,6 +20,15 @@ func concerns(writes []storage.Write, id string) bool {
 	return own && (len(others) == len(writes) || len(others) > 1)
 }
 
+func onlyLeases(writes []storage.Write) bool {
+	return !slices.ContainsFunc(writes, func(w storage.Write) bool { return !strings.HasPrefix(w.Key, "lease") })
+}
+
+// changesSomething is false for a commit that only confirms what its sender has read.
+func changesSomething(writes []storage.Write) bool {
+	return slices.ContainsFunc(writes, func(w storage.Write) bool { return w.Action != storage.Check })
+}
+
 // withoutPolicies spares a reader the parsing of a policy, which it needs only
 // for the windows and reasons of pending operations.
 func withoutPolicies(store storage.Store) storage.Store {

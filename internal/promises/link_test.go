@@ -183,6 +183,16 @@ func (l link) land(by author, writes []storage.Write, how string) error {
 			l.review(r, by)
 		}
 	}
+	if c := by.control; c != nil && c.subject == "" && c.landed != nil && changesSomething(writes) {
+		l.tell("%s%s: %s %s", l.name, how, c.verb, c.detail)
+		c.landed()
+	}
+	for _, watch := range l.watchers {
+		watch()
+	}
+	if l.guarded && l.broken == "" && !onlyLeases(writes) {
+		l.downAgrees()
+	}
 	if l.crashAfter--; l.crashAfter == 0 {
 		l.crash()
 	}

@@ -28,6 +28,7 @@ func (p *process) noticesArriveInOrder(n orchestration.Notice) {
 		return
 	}
 	p.tell("%s: delivers %s: %s, not before %s", p.name, op.name, n.Type, p.clock(n.NotBefore))
+	p.nothingNewIsAnnounced(r, op, n)
 	for _, newer := range r.all {
 		p.require(newer.Runtime.ID != n.Runtime.ID || newer.Attempt <= op.Attempt || len(newer.notices) == 0, promise,
 			"a notice of %s came after one of %s", op.name, newer.name)

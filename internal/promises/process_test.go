@@ -20,6 +20,7 @@ type process struct {
 	since   time.Time
 
 	controller  bool // it calls Reconcile, not Start
+	censuses    []*census
 	policyRead  bool
 	dead        bool // nothing that it still does has any effect
 	frozenUntil time.Time
@@ -28,8 +29,6 @@ type process struct {
 	crashAfter  int           // commits until it crashes, if positive
 	cutOffUntil time.Time
 	slowUntil   time.Time
-	stubborn    bool // its executor takes minutes to heed a lost lease
-	doomed      bool // it crashes in its next call of the executor
 
 	instant time.Time
 	spins   int // calls to the store at that instant
@@ -166,29 +165,21 @@ func (w *world) crash() {
 	w.replace(i)
 }
 
-// crashTwice crashes every replica now, and again as it resumes what was in flight, which makes suspects of that.
+// crashTwice has the next two processes that call the executor crash, which makes suspects of what is in flight.
 func (w *world) crashTwice() {
-	if slices.ContainsFunc(w.processes, func(p *process) bool {
-		return p.doomed || p.since.After(time.Now().Add(-3*lease)) && p.since.After(w.began)
-	}) {
-		return
+	if w.born < 4*w.replicas {
+		w.doomed = 2
 	}
-	for i, p := range w.processes {
-		p.crash()
-		w.processes[i] = w.boot(i, 0)
-		w.processes[i].doomed = true
-	}
-	w.disturb(2 * lease)
 }
 
 // meetDoom follows a call of the executor.
 func (p *process) meetDoom() {
-	if !p.doomed {
+	if p.doomed == 0 {
 		return
 	}
-	p.doomed = false
 	p.after(time.Millisecond, func() {
-		if i := slices.Index(p.processes, p); i >= 0 {
+		if i := slices.Index(p.processes, p); i >= 0 && p.doomed > 0 {
+			p.doomed--
 			p.crash()
 			p.processes[i] = p.boot(i, 0)
 			p.disturb(2 * lease)
@@ -196,34 +187,32 @@ func (p *process) meetDoom() {
 	})
 }
 
-// strand makes a replica lose its leases while its calls go on, and then leaves it as the only one.
-func (w *world) strand() {
-	if time.Now().Before(w.strandedUntil) {
-		return
+// strand has a replica lose its leases during its next call of the executor, and then leaves it as the only one.
+func (w *world) strand() { w.strandsNext = true }
+
+// isStranded follows a call of the executor, and reports whether that is to outlast the lease by minutes.
+func (p *process) isStranded() bool {
+	// Run and Reconcile wait for all their calls before they return.
+	if !p.strandsNext || p.healed || p.controller || p.scripted || time.Now().Before(p.strandedUntil) {
+		return false
 	}
-	w.strandedUntil = time.Now().Add(2*lease + stubbornness)
-	survivor := pick(w.dice, w.processes...)
-	for _, r := range w.rollouts {
-		if p := r.owners[r.fence]; slices.Contains(w.processes, p) && len(r.in(orchestration.InProgress)) > 0 {
-			survivor = p
-		}
-	}
-	// Run and Reconcile wait for all their calls before they return, and so does a shutdown.
-	survivor.stubborn = !survivor.controller && !w.scripted
-	survivor.cutOffUntil = time.Now().Add(lease + 3*pollInterval)
-	w.tell("%s cannot reach the store until %s", survivor.name, w.clock(survivor.cutOffUntil))
-	w.after(lease+3*pollInterval, func() {
-		if !slices.Contains(w.processes, survivor) {
+	p.strandsNext = false
+	p.strandedUntil = time.Now().Add(2*lease + stubbornness)
+	p.cutOffUntil = time.Now().Add(lease + 3*pollInterval)
+	p.tell("%s cannot reach the store until %s", p.name, p.clock(p.cutOffUntil))
+	p.after(time.Until(p.cutOffUntil), func() {
+		if !slices.Contains(p.processes, p) {
 			return
 		}
-		for i, p := range w.processes {
-			if p != survivor {
-				p.crash()
-				w.processes[i] = w.boot(i, stubbornness)
+		for i, other := range p.processes {
+			if other != p {
+				other.crash()
+				p.processes[i] = p.boot(i, stubbornness)
 			}
 		}
-		w.disturb(2 * lease)
+		p.disturb(2 * lease)
 	})
+	return true
 }
 
 func (w *world) slowDown() {

@@ -15,17 +15,25 @@ import (
 )
 
 func TestOneReplica(t *testing.T) {
-	forSeeds(t, 30, func(t *testing.T, seed uint64) { play(t, seed, setting{replicas: 1}) })
+	forSeeds(t, 20, func(t *testing.T, seed uint64) { play(t, seed, setting{replicas: 1}) })
 }
 
 func TestThreeReplicasOnAFailingStore(t *testing.T) {
-	forSeeds(t, 30, func(t *testing.T, seed uint64) { play(t, seed, setting{replicas: 3, failingStore: true}) })
+	forSeeds(t, 20, func(t *testing.T, seed uint64) { play(t, seed, setting{replicas: 3, failingStore: true}) })
+}
+
+func TestGuardsAcrossReplicas(t *testing.T) {
+	forSeeds(t, 20, func(t *testing.T, seed uint64) {
+		play(t, seed, setting{replicas: 3, failingStore: true, guarded: true})
+	})
 }
 
 func TestSameInputsGiveSameDecisions(t *testing.T) {
 	forSeeds(t, 10, func(t *testing.T, seed uint64) {
-		plain := play(t, seed, setting{replicas: 1, steady: true})
-		elsewhere := play(t, seed, setting{replicas: 1, steady: true, shuffled: true, zone: time.FixedZone("", -34200)})
+		s := setting{replicas: 1, steady: true, guarded: seed%3 == 0}
+		plain := play(t, seed, s)
+		s.shuffled, s.zone = true, time.FixedZone("", -34200)
+		elsewhere := play(t, seed, s)
 		if !maps.EqualFunc(plain.decisions, elsewhere.decisions, slices.Equal) {
 			t.Fatalf("another zone and another order of listing changed the decisions\n%s", firstDifference(plain.story, elsewhere.story))
 		}

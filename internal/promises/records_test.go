@@ -55,7 +55,7 @@ func (w *world) nothingIsDroppedWithoutCause(r *rollout, op *operation, by autho
 	case orchestration.Canceled:
 		cause = r.canceled() || w.mayBeGone(r, op)
 	case orchestration.Skipped:
-		cause = by.did("skip") || factoryFailed || slices.ContainsFunc(w.rollouts, func(other *rollout) bool {
+		cause = by.did("skip") || factoryFailed || w.outrun(r, op) || slices.ContainsFunc(w.rollouts, func(other *rollout) bool {
 			return other.predecessor == r && other.latest[op.Runtime.ID] != nil
 		})
 	case orchestration.Failed:

@@ -17,6 +17,8 @@ func (w *world) inventFleet() {
 	size := 2 + w.dice.IntN(7)
 	if w.large {
 		size = largeFleet
+	} else if w.guarded {
+		size = max(size, 4)
 	}
 	for i := range size {
 		r := orchestration.Runtime{ID: fmt.Sprint("r", i), Labels: map[string]string{
@@ -32,6 +34,9 @@ func (w *world) inventFleet() {
 	e := edition{windows: map[string][]span{}, freezes: map[string][]span{}}
 	for _, region := range regions {
 		e.windows[region] = w.inventWindows()
+	}
+	if w.guarded {
+		e.guards = w.inventGuards()
 	}
 	w.publish(e)
 }
@@ -61,7 +66,11 @@ func (w *world) inventPace(spec orchestration.Spec) orchestration.Spec {
 		spec.Limits = map[string]strategy.Amount{pick(d, "region", "plan"): pick(d, strategy.Count(1), strategy.Count(2), strategy.Percent(50))}
 	}
 	if !w.steady {
-		spec.Timeout = pick(d, 0, 0, d.seconds(5, 60), d.seconds(70, 120))
+		spec.Timeout = pick(d, 0, 0, d.seconds(5, 60))
+	}
+	if w.crashProne {
+		spec.Parallel, spec.Spacing, spec.Limits = strategy.Count(8), 0, nil
+		spec.Timeout = 2*lease + d.seconds(10, 25)
 	}
 	spec.Retries = pick(d, nil, new(0), new(1))
 	return spec
@@ -79,7 +88,11 @@ func (w *world) inventSpec() orchestration.Spec {
 	if d.chance(25) {
 		spec.Start = time.Now().Add(d.seconds(1, 80)).UTC()
 	}
-	for i := range pick(d, 0, 0, 1, 2, 3) {
+	waves := pick(d, 0, 0, 1, 2, 3)
+	if w.crashProne {
+		waves, spec.IgnoreWindows = 0, true
+	}
+	for i := range waves {
 		wave := orchestration.Wave{
 			Name: fmt.Sprint("wave-", i), Size: pick(d, strategy.Count(1), strategy.Count(2), strategy.Percent(40)),
 			PromoteAt: pick(d, strategy.Amount{}, strategy.Amount{}, strategy.Count(1), strategy.Percent(50)),
@@ -93,10 +106,18 @@ func (w *world) inventSpec() orchestration.Spec {
 		}
 		spec.Waves = append(spec.Waves, wave)
 	}
+	if w.guarded && d.chance(70) {
+		// Little else is to keep it back, so that the guards do.
+		spec = orchestration.Spec{
+			ID: id, Kind: pick(d, "", "restart", "restart"), Targets: spec.Targets, Timeout: spec.Timeout,
+			Parallel: strategy.Count(pick(d, 2, 8)), IgnoreWindows: d.chance(60),
+		}
+	}
+	spec.Overtakes = spec.Kind != "" && d.chance(40)
 	if w.jumpy {
 		spec.Notify, spec.Notice = false, 0
 	}
-	if len(w.rollouts) > 0 && d.chance(40) {
+	if len(w.rollouts) > 0 && d.chance(40) && (!w.guarded || d.chance(25)) {
 		spec.Supersedes = []string{pick(d, w.current()...).id}
 	}
 	return spec
@@ -114,8 +135,11 @@ func (w *world) unfold() {
 		for i := range w.replicas {
 			w.processes = append(w.processes, w.boot(i, 0))
 		}
-		if !w.steady && w.dice.chance(40) {
+		if !w.steady && (w.guarded || w.dice.chance(40)) {
 			w.submitAnother() // The two contend for every runtime.
+		}
+		if !w.steady && w.guarded {
+			w.after(w.dice.upTo(time.Minute), w.submitAnother)
 		}
 	})
 	pacing := dice{rand.New(rand.NewPCG(w.seed, 0))}
@@ -143,9 +167,21 @@ func (w *world) inventHappenings() []func() {
 			happenings = append(happenings, h)
 		}
 	}
-	for _, h := range []func(){w.hangHook, w.crashTwice, w.reuseID, w.postponeAndSupersede} {
+	for _, h := range []func(){w.hangHook, w.crashTwice, w.reuseID, w.postponeAndSupersede, w.pauseAll, w.refresh} {
 		if w.dice.chance(15) && !w.steady {
 			happenings = append(happenings, h)
+		}
+	}
+	if w.guarded && !w.steady {
+		abandon := func() {
+			r := pick(w.dice, w.current()...)
+			w.ask(r, w.abandon(r))
+		}
+		happenings = append(happenings, w.repairSome, w.repairSome)
+		for _, h := range []func(){abandon, w.changeGuards, w.changeHealth, w.changeFleet, w.pauseAll, w.refresh} {
+			if w.dice.chance(50) {
+				happenings = append(happenings, h)
+			}
 		}
 	}
 	if w.jumpy {

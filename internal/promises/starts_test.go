@@ -14,12 +14,17 @@ import (
 func (w *world) neverOutsideTheWindow(r *rollout, op *operation, p *process, at time.Time) {
 	const promise = "never outside the window"
 	w.require(p.policyRead, promise, "%s started, and %s has never read the policy", op.name, p.name)
+	open := slices.ContainsFunc(w.editionsKnownTo(p, op, at), func(e edition) bool { return w.open(e, op, r.Spec, at) })
+	w.require(open, promise, "%s in %s started at %s", op.name, op.Runtime.Labels["region"], w.clock(at))
+}
+
+// editionsKnownTo returns the editions of the policy from which a process may have decided a start.
+func (w *world) editionsKnownTo(p *process, op *operation, until time.Time) []edition {
 	oldest := w.truly(op.StartedAt).Add(-pollInterval)
 	if w.spells[policySource].After(oldest) || p.frozenUntil.After(oldest) {
 		oldest = p.since // The last good policy stays in force.
 	}
-	open := slices.ContainsFunc(w.calendar.between(oldest, at), func(e edition) bool { return w.open(e, op, r.Spec, at) })
-	w.require(open, promise, "%s in %s started at %s", op.name, op.Runtime.Labels["region"], w.clock(at))
+	return w.calendar.between(oldest, until)
 }
 
 // neverOverALimit is promise 2.
@@ -96,7 +101,7 @@ func (w *world) postponementsAreInherited(r *rollout, op *operation) {
 
 // deferredGoLast keeps operations that defer again and again from starving the others.
 func (w *world) deferredGoLast(r *rollout, op *operation) {
-	if op.immediate || !w.calm() || len(r.Spec.Limits) > 0 {
+	if op.immediate || !w.calm() || len(r.Spec.Limits) > 0 || w.guarded {
 		return
 	}
 	for _, other := range r.in(orchestration.Pending) {
@@ -155,6 +160,7 @@ func (w *world) wavesOpenInTurn(r *rollout, before orchestration.Orchestration) 
 func (w *world) neverOverALaterRollout(r *rollout, op *operation) {
 	const promise = "never over a later rollout"
 	w.require(!op.retry || !w.overtaken(r, op), promise, "the retry %s started after a later orchestration had", op.name)
+	w.require(!w.outrun(r, op), promise, "%s started after an orchestration that overtakes it had", op.name)
 	// A successor that was put back and then canceled has done nothing.
 	w.require(op.successor == nil || op.successor.State == orchestration.Canceled, promise, "%s started after its successor had", op.name)
 	for _, other := range w.rollouts {
@@ -166,9 +172,14 @@ func (w *world) neverOverALaterRollout(r *rollout, op *operation) {
 }
 
 // overtaken reports whether a later orchestration of the same kind has worked on op's runtime.
-func (w *world) overtaken(r *rollout, op *operation) bool {
-	return slices.ContainsFunc(w.rollouts, func(other *rollout) bool {
-		return other.order > r.order && other.Spec.Kind == r.Spec.Kind &&
-			slices.ContainsFunc(other.all, func(o *operation) bool { return o.worked && o.Runtime.ID == op.Runtime.ID })
-	})
+func (w *world) overtaken(r *rollout, op *operation) bool { return len(w.laterWorkers(r, op)) > 0 }
+
+func (w *world) laterWorkers(r *rollout, op *operation) (found []*rollout) {
+	worked := func(o *operation) bool { return o.worked && o.Runtime.ID == op.Runtime.ID }
+	for _, other := range w.rollouts {
+		if other.order > r.order && other.Spec.Kind == r.Spec.Kind && slices.ContainsFunc(other.all, worked) {
+			found = append(found, other)
+		}
+	}
+	return found
 }

@@ -157,19 +157,20 @@ const (
 
 func (a answer) final() bool { return a == done || a == skips || a == fails || a == panics }
 
-// stubbornness is how long a stubborn executor goes on after its lease is lost.
+// stubbornness is how long a stranded call goes on after its lease is lost.
 const stubbornness = 4 * time.Minute
 
 func (p *process) execute(ctx context.Context, given orchestration.Operation) (result orchestration.Result, err error) {
 	var c *call
 	var d dice
-	says := done
+	says, stranded := done, false
 	p.locked(func() {
 		if p.dead || p.broken != "" {
 			return
 		}
 		c, d = p.called(ctx, given), p.diceFor("call on "+given.Orchestration+given.Runtime.ID)
 		p.meetDoom()
+		stranded = p.isStranded()
 		if !p.healed && d.chance(p.mischief) {
 			says = pick(d, skips, fails, fails, panics, polls, polls, polls, defers, defers, stumbles, stumbles)
 		}
@@ -184,12 +185,13 @@ func (p *process) execute(ctx context.Context, given orchestration.Operation) (r
 	if !p.steady && d.chance(25) {
 		takes = takes.Truncate(10 * time.Second)
 	}
+	if stranded {
+		takes = 2 * lease
+	}
 	if sleep(ctx, takes) != nil && d.chance(75) {
 		says = interrupted
 	}
-	var stubborn bool
-	p.locked(func() { stubborn = p.stubborn && !p.dead })
-	if stubborn && errors.Is(context.Cause(ctx), orchestration.ErrLeaseLost) {
+	if stranded && errors.Is(context.Cause(ctx), orchestration.ErrLeaseLost) {
 		_ = sleep(p.ctx, stubbornness)
 	}
 	p.thaw()

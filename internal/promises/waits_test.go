@@ -56,7 +56,8 @@ func (w *world) everyWaitHasAReason(view *orchestration.View, op *operation, rea
 }
 
 func (w *world) noSlotIsIdle(r *rollout, op *operation, reasons []strategy.Code) {
-	if r.lastStart.After(op.idleSince) {
+	// Under a guard there is no queue between orchestrations, so another may have taken each place that came free.
+	if slices.ContainsFunc(w.rollouts, func(other *rollout) bool { return (other == r || w.guarded) && other.lastStart.After(op.idleSince) }) {
 		op.idleSince = time.Time{}
 	}
 	w.require(!w.lasts(&op.idleSince, len(reasons) == 0 && !r.resumesAlone()), "no slot is idle",
@@ -65,7 +66,7 @@ func (w *world) noSlotIsIdle(r *rollout, op *operation, reasons []strategy.Code)
 
 // nothingInProgressIsForgotten wants a call that is running within its timeout, or a poll that is not yet due.
 func (w *world) nothingInProgressIsForgotten(r *rollout, op *operation) {
-	forgotten := !r.resumesAlone()
+	forgotten := !r.resumesAlone() || !w.anyCallRuns()
 	if n := len(op.calls); n > 0 {
 		last := op.calls[n-1]
 		overdue := r.Spec.Timeout > 0 && time.Since(op.StartedAt) > r.Spec.Timeout+grace
@@ -79,6 +80,15 @@ func (w *world) nothingInProgressIsForgotten(r *rollout, op *operation) {
 // resumesAlone reports whether an interrupted operation may be holding all others back.
 func (r *rollout) resumesAlone() bool {
 	return slices.ContainsFunc(r.in(orchestration.InProgress), func(op *operation) bool { return op.Interrupted })
+}
+
+// anyCallRuns reports whether some owner awaits an answer, behind which a suspect may have to wait.
+func (w *world) anyCallRuns() bool {
+	return slices.ContainsFunc(w.rollouts, func(r *rollout) bool {
+		return slices.ContainsFunc(r.in(orchestration.InProgress), func(op *operation) bool {
+			return slices.ContainsFunc(op.calls, func(c *call) bool { return c.answer == "" && !c.process.dead && c.fence >= r.fence })
+		})
+	})
 }
 
 // lasts reports whether something has been wrong in calm times for longer than it takes to notice.
@@ -115,7 +125,8 @@ func (w *world) reasons(r *rollout, op *operation) (codes []strategy.Code) {
 		}
 		return running >= max(1, share(limit, total))
 	}
-	add(strategy.WaitPaused, r.State == orchestration.Paused)
+	add(strategy.WaitPaused, r.State == orchestration.Paused || w.pausedWithAll(r))
+	add(strategy.WaitGuard, w.guardMayHold(op))
 	add(strategy.WaitStartTime, now.Before(later(r.Spec.Start, op.notBefore)))
 	add(strategy.WaitDeferred, now.Before(op.deferredUntil))
 	add(strategy.WaitSpacing, now.Sub(r.lastStart) < r.Spec.Spacing)

@@ -30,6 +30,8 @@ const (
 type setting struct {
 	replicas     int
 	failingStore bool
+	// guarded gives the policy guards, and has several orchestrations contend under them.
+	guarded bool
 	// steady leaves out whatever makes two things happen at one instant, so
 	// that the order of goroutines cannot change a decision.
 	steady   bool
@@ -52,9 +54,10 @@ type world struct {
 	glitch  atomic.Pointer[glitch] // the latest
 
 	// The seed gives a few worlds each of these traits.
-	jumpy    bool // the clock jumps
-	sluggish bool // every read of the store takes longer than a poll interval, to the end
-	large    bool // the fleet is large enough for most of it to vanish
+	jumpy      bool // the clock jumps
+	sluggish   bool // every read of the store takes longer than a poll interval, to the end
+	crashProne bool // its first operations become suspects, with little of their timeouts left
+	large      bool // the fleet is large enough for most of it to vanish
 
 	// mu is held across each commit and the checks that follow it, and never
 	// while time passes.
@@ -77,12 +80,20 @@ type world struct {
 	fleetChanged  bool
 	scripted      bool // some processes call Run, which would submit a deleted orchestration again
 	healed        bool
+	doomed        int // how many more processes crash as they call the executor
+	strandsNext   bool
 	strandedUntil time.Time // one replica may be the only one until then
 	troubleFrom   time.Time
 	calmFrom      time.Time // when the managers have had time to get over the last trouble
 	throws        map[string]uint64
 	commits       int
 	putBackAt     map[string]int // by runtime: the last commit that made an operation pending again
+
+	conditions   map[string]*condition // by runtime
+	hasHadGuards bool
+	pauseOfAll   *storePause         // nil unless everything is paused
+	refreshed    map[string]int      // by runtime: the latest revision for which Refresh has returned
+	watchers     map[*control]func() // of the controls that name no orchestration
 
 	story     []string
 	decisions map[string][]string
@@ -94,15 +105,20 @@ func newWorld(seed uint64, s setting) *world {
 		setting: s, seed: seed, began: time.Now(), store: memory.New(),
 		unlisted: map[string]bool{}, spells: map[service]time.Time{},
 		throws: map[string]uint64{}, decisions: map[string][]string{}, hangsNext: map[service]bool{}, putBackAt: map[string]int{},
+		conditions: map[string]*condition{}, refreshed: map[string]int{}, watchers: map[*control]func(){},
 	}
 	w.over, w.end = context.WithCancel(context.Background())
-	w.dice = w.diceFor(fmt.Sprint("story", s.replicas))
+	w.dice = w.diceFor(fmt.Sprint("story", s.replicas, s.guarded))
 	w.reader = must(orchestration.New(orchestration.Config{Store: w.store}))
 	w.skimmer = must(orchestration.New(orchestration.Config{Store: withoutPolicies(w.store)}))
 	w.mischief = pick(w.dice, 10, 40, 70)
 	if !s.steady {
 		w.ambushes, w.scripted = pick(w.dice, 0, 10, 30), w.dice.chance(25)
-		w.jumpy, w.large = w.dice.chance(12), w.dice.chance(6)
+		w.jumpy, w.large = w.dice.chance(12), w.dice.chance(6) && !s.guarded
+		w.crashProne = w.dice.chance(6) && !w.large
+		if w.crashProne {
+			w.crashTwice()
+		}
 	}
 	if s.failingStore {
 		w.sluggish = !s.steady && !w.large && w.dice.chance(6)
