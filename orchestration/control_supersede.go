@@ -71,15 +71,15 @@ func readOperations(ctx context.Context, store storage.Store, id string, runtime
 }
 
 // readPostponements adds to a map the times to which a superseded orchestration's
-// operations were rescheduled, by runtime, where those have not started. The later time wins.
+// operations were rescheduled, by runtime. An immediate one has the zero time. The later time wins.
 func readPostponements(ctx context.Context, store storage.Store, id string, successor *header, runtimes []string, into map[string]time.Time) error {
 	s, err := readSummary(ctx, store, id)
 	if err != nil || !successor.supersedes(&s.header) {
 		return err
 	}
 	return readOperations(ctx, store, id, runtimes, func(op *operationRecord) {
-		if op.StartedAt.IsZero() && op.NotBefore.After(into[op.Runtime.ID]) {
-			into[op.Runtime.ID] = op.NotBefore
+		if op.Immediate || !op.NotBefore.IsZero() {
+			into[op.Runtime.ID] = latest(into[op.Runtime.ID], op.NotBefore)
 		}
 	})
 }

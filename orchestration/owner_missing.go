@@ -26,6 +26,7 @@ func (t *targets) followMissing(r *rollout, isListed []bool, empty bool, now tim
 			// The mark keeps it from counting as newly gone, also for the next owner.
 			if !op.Missing && !r.vanished() {
 				op.Missing = true
+				op.MissingSince = now // A deferral may make it pending again.
 				r.changed(op)
 			}
 		case !op.Missing || hadVanished && !r.vanished() || op.MissingSince.After(now):

@@ -92,9 +92,11 @@ func inherit(r *rollout, postponements map[string]time.Time, now time.Time) {
 	for _, runtime := range sortedKeys(postponements) {
 		op, notBefore := r.byRuntime[runtime], postponements[runtime]
 		rescheduled := op.Immediate || !op.NotBefore.IsZero() && !op.Inherited
-		if op.State == Pending && !rescheduled && notBefore.After(now) && !notBefore.Equal(op.NotBefore) {
+		// A time that has passed matters only if it ends a postponement that was inherited before.
+		matters := notBefore.After(now) || op.NotBefore.After(now)
+		if op.State == Pending && !rescheduled && matters && !notBefore.Equal(op.NotBefore) {
 			op.NotBefore = notBefore
-			op.Inherited = true
+			op.Inherited = !notBefore.IsZero()
 			r.changed(op)
 		}
 	}

@@ -66,7 +66,7 @@ type operationRecord struct {
 	// AwaitsResolver holds it until the targets have been resolved again.
 	AwaitsResolver bool `json:"unconfirmed,omitempty"`
 	// Missing is set when the resolver last left the runtime out, so that it does not
-	// count as newly gone again. It holds a pending operation, and MissingSince is when that began.
+	// count as newly gone again. It holds a pending operation. MissingSince is when it was set.
 	Missing      bool      `json:"missing,omitempty"`
 	MissingSince time.Time `json:"missingSince,omitzero"`
 	// Calling is committed before each call, so that a new owner can tell a crash.
