@@ -156,7 +156,7 @@ func (m *model) turnWaves(now time.Time) strategy.Cause {
 		laterWork := m.count(func(i strategy.Item) bool { return i.Wave > m.Wave && !i.State.Ended() }) > 0
 		if m.isOpen(m.Wave, now) {
 			passed, unproven = m.judge(laterWork)
-			if passed && m.Passed.IsZero() {
+			if passed && (m.Passed.IsZero() || m.Passed.After(now) && m.Waves[m.Wave].Soak == 0) {
 				m.Passed = now
 			} else if !passed && !m.Passed.IsZero() {
 				m.Passed, m.Verified, m.VerifierAccepted, m.UnprovenAccepted = time.Time{}, false, false, false
@@ -210,6 +210,9 @@ func (m *model) next(now time.Time) (strategy.Plan, *model) {
 	slices.SortFunc(ready, func(a, b candidate) int {
 		if a.Immediate != b.Immediate {
 			return map[bool]int{true: -1, false: 1}[a.Immediate]
+		}
+		if !a.Immediate && a.Deferrals != b.Deferrals {
+			return cmp.Compare(a.Deferrals, b.Deferrals)
 		}
 		far := now.AddDate(100, 0, 0)
 		return cmp.Or(cmp.Or(a.span.End, far).Compare(cmp.Or(b.span.End, far)), cmp.Compare(a.ID, b.ID))

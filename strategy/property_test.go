@@ -114,6 +114,7 @@ func (r *trial) dress(item *strategy.Item) {
 	if r.oneIn(60) {
 		item.Estimate = 368 * 24 * time.Hour
 	}
+	item.Deferrals = pick(r.Rand, 0, 0, 0, 1, 2, 500)
 	item.Hold = strategy.Hold{}
 	if r.oneIn(5) {
 		item.Hold = pick(r.Rand, strategy.Hold{Code: strategy.WaitLocked}, strategy.Hold{Code: strategy.WaitNotice, Until: r.now.Add(time.Duration(r.IntN(40)) * time.Hour)})
