@@ -14,7 +14,7 @@ import (
 	"github.com/drydock/drydock/storage"
 )
 
-// This file alone knows anything of the stored layout: that a key's parts
+// These tests know only this of the stored layout: that a key's parts
 // include the IDs that it is about, and that a value has a format.
 
 // records returns all that is stored.
