@@ -4,6 +4,8 @@ import (
 	"bytes"
 	"maps"
 	"slices"
+
+	"github.com/drydock/drydock/strategy"
 )
 
 // orchestration is the summary as users see it.
@@ -38,6 +40,8 @@ func (s *summary) orchestration() Orchestration {
 		o.Waiting = new(pausedAllWait("Every operation", s.pauseOfAll()))
 	case !h.Driven:
 		o.Waiting = new(undrivenWait(h.Spec.Kind))
+	case s.progress.Waiting.Code == strategy.WaitPaused:
+		// The pause has ended since the owner last looked.
 	case current && s.progress.Waiting.Code != "":
 		o.Waiting = new(s.progress.Waiting)
 	}
