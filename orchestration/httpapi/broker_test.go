@@ -60,6 +60,10 @@ type broker struct {
 }
 
 func newBroker(t *testing.T, runtimes orchestration.Fleet, adjust ...func(*httpapi.Config)) *broker {
+	return newBrokerUnder(t, nil, runtimes, adjust...)
+}
+
+func newBrokerUnder(t *testing.T, policy *window.Policy, runtimes orchestration.Fleet, adjust ...func(*httpapi.Config)) *broker {
 	b := &broker{t: t, store: teststore.Wrap(memory.New()), clock: windowtest.NewClock(monday)}
 	executor := orchestration.ExecutorFunc(func(_ context.Context, op orchestration.Operation) (orchestration.Result, error) {
 		answer, _ := b.answers.Load(op.Runtime.ID)
@@ -69,7 +73,7 @@ func newBroker(t *testing.T, runtimes orchestration.Fleet, adjust ...func(*httpa
 	})
 	var err error
 	b.manager, err = orchestration.New(orchestration.Config{
-		Store: b.store, Resolver: runtimes, Clock: b.clock, Executor: executor,
+		Name: "broker-1", Store: b.store, Resolver: runtimes, Policy: policy, Clock: b.clock, Executor: executor,
 		Kinds: map[string]orchestration.Kind{
 			"upgradeKyma":    {Executor: executor, Parameters: map[string]string{"version": "2.0.0"}},
 			"upgradeCluster": {Executor: executor},

@@ -29,6 +29,11 @@ type Config struct {
 	// first page. A list of operations whose filter has the state "failed" then
 	// has all that it matches on page 1, whatever the page size.
 	Kyma bool
+	// FleetWrites turns on the writes that reach across orchestrations: POST /pause,
+	// /resume, /repaired and /refresh. They have no orchestration's ID, so set it
+	// only if the authorizer does not let a write through for lack of one.
+	// Without it they are answered with 403.
+	FleetWrites bool
 }
 
 // maxViews bounds the requests that hold a whole orchestration in memory at
@@ -36,13 +41,14 @@ type Config struct {
 const maxViews = 2
 
 type handler struct {
-	manager    *orchestration.Manager
-	authorizer Authorizer
-	logger     logr.Logger
-	origins    *http.CrossOriginProtection
-	views      *semaphore.Weighted
-	rooms      rooms
-	kyma       bool
+	manager     *orchestration.Manager
+	authorizer  Authorizer
+	logger      logr.Logger
+	origins     *http.CrossOriginProtection
+	views       *semaphore.Weighted
+	rooms       rooms
+	kyma        bool
+	fleetWrites bool
 }
 
 // New returns the handler of all routes, or an error that names the field at fault.
@@ -55,7 +61,8 @@ func New(config Config) (http.Handler, error) {
 	}
 	h := &handler{
 		manager: config.Manager, authorizer: config.Authorizer, logger: config.Logger, kyma: config.Kyma,
-		origins: http.NewCrossOriginProtection(), views: semaphore.NewWeighted(maxViews),
+		fleetWrites: config.FleetWrites,
+		origins:     http.NewCrossOriginProtection(), views: semaphore.NewWeighted(maxViews),
 		rooms: rooms{small: newRoom(roomForSmallBodies), large: newRoom(roomForLargeBodies)},
 	}
 	for _, origin := range config.TrustedOrigins {

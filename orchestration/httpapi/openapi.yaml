@@ -17,6 +17,7 @@ security:
 tags:
   - {name: kyma, description: The routes that the Kyma broker's clients use.}
   - {name: controls, description: Each is safe to repeat and is recorded as an event.}
+  - {name: fleet, description: "These reach across orchestrations. The writes are answered with 403 unless the server has turned them on."}
   - {name: readings, description: None of these changes anything.}
 
 paths:
@@ -504,13 +505,117 @@ paths:
         "404": {$ref: "#/components/responses/NotFound"}
         "500": {$ref: "#/components/responses/Internal"}
 
+  /pause:
+    get:
+      operationId: getPauseOfEverything
+      tags: [fleet]
+      summary: Say whether everything is paused, by whom and why
+      responses:
+        "200": {$ref: "#/components/responses/StorePause"}
+        "400": {$ref: "#/components/responses/BadRequest"}
+        "401": {$ref: "#/components/responses/Unauthenticated"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "500": {$ref: "#/components/responses/Internal"}
+    post:
+      operationId: pauseAll
+      tags: [fleet]
+      summary: Start no operation in any orchestration. Pausing again replaces the exceptions
+      parameters:
+        - $ref: "#/components/parameters/reason"
+      requestBody:
+        content:
+          application/json: {schema: {$ref: "#/components/schemas/PauseAll"}}
+      responses:
+        "200": {$ref: "#/components/responses/StorePause"}
+        "400": {$ref: "#/components/responses/BadRequest"}
+        "401": {$ref: "#/components/responses/Unauthenticated"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "413": {$ref: "#/components/responses/TooLarge"}
+        "415": {$ref: "#/components/responses/WrongMediaType"}
+        "500": {$ref: "#/components/responses/Internal"}
+        "503": {$ref: "#/components/responses/Busy"}
+
+  /resume:
+    post:
+      operationId: resumeAll
+      tags: [fleet]
+      summary: End the pause of everything. Orchestrations keep their own pauses
+      parameters:
+        - $ref: "#/components/parameters/reason"
+      requestBody:
+        content:
+          application/json: {schema: {$ref: "#/components/schemas/Pause"}}
+      responses:
+        "200": {$ref: "#/components/responses/StorePause"}
+        "400": {$ref: "#/components/responses/BadRequest"}
+        "401": {$ref: "#/components/responses/Unauthenticated"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "413": {$ref: "#/components/responses/TooLarge"}
+        "415": {$ref: "#/components/responses/WrongMediaType"}
+        "500": {$ref: "#/components/responses/Internal"}
+        "503": {$ref: "#/components/responses/Busy"}
+
+  /down:
+    get:
+      operationId: listDown
+      tags: [fleet]
+      summary: List the runtimes that operations have left busy or failed
+      responses:
+        "200": {$ref: "#/components/responses/Down"}
+        "400": {$ref: "#/components/responses/BadRequest"}
+        "401": {$ref: "#/components/responses/Unauthenticated"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "500": {$ref: "#/components/responses/Internal"}
+
+  /repaired:
+    post:
+      operationId: markRepaired
+      tags: [fleet]
+      summary: Say that runtimes on which an operation failed are up again
+      parameters:
+        - $ref: "#/components/parameters/reason"
+      requestBody:
+        required: true
+        content:
+          application/json: {schema: {$ref: "#/components/schemas/Runtimes"}}
+      responses:
+        "200": {$ref: "#/components/responses/Runtimes"}
+        "400": {$ref: "#/components/responses/BadRequest"}
+        "401": {$ref: "#/components/responses/Unauthenticated"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "413": {$ref: "#/components/responses/TooLarge"}
+        "415": {$ref: "#/components/responses/WrongMediaType"}
+        "500": {$ref: "#/components/responses/Internal"}
+        "503": {$ref: "#/components/responses/Busy"}
+
+  /refresh:
+    post:
+      operationId: refresh
+      tags: [fleet]
+      summary: Start nothing on these runtimes until their targets are resolved again
+      parameters:
+        - $ref: "#/components/parameters/reason"
+      requestBody:
+        required: true
+        content:
+          application/json: {schema: {$ref: "#/components/schemas/Runtimes"}}
+      responses:
+        "200": {$ref: "#/components/responses/Runtimes"}
+        "400": {$ref: "#/components/responses/BadRequest"}
+        "401": {$ref: "#/components/responses/Unauthenticated"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "413": {$ref: "#/components/responses/TooLarge"}
+        "415": {$ref: "#/components/responses/WrongMediaType"}
+        "500": {$ref: "#/components/responses/Internal"}
+        "503": {$ref: "#/components/responses/Busy"}
+
   /operations:
     get:
       operationId: history
       tags: [readings]
-      summary: List one runtime's operations across orchestrations and retries, oldest first
+      summary: List one runtime's operations across orchestrations and retries, oldest first, or all that are in progress
       parameters:
-        - $ref: "#/components/parameters/runtime"
+        - {name: runtime, in: query, schema: {type: string}, description: "The runtime's ID. It is required unless the only state is \"in progress\"."}
         - $ref: "#/components/parameters/page"
         - $ref: "#/components/parameters/pageSize"
         - $ref: "#/components/parameters/state"
@@ -587,6 +692,15 @@ components:
     Timeline:
       description: The page.
       content: {text/html: {schema: {type: string}}}
+    StorePause:
+      description: The pause of everything, as it stands.
+      content: {application/json: {schema: {$ref: "#/components/schemas/StorePause"}}}
+    Down:
+      description: The runtimes, by ID. Those that are down only by their labels are not among them.
+      content: {application/json: {schema: {type: array, items: {$ref: "#/components/schemas/DownRuntime"}}}}
+    Runtimes:
+      description: The runtimes that were named.
+      content: {application/json: {schema: {$ref: "#/components/schemas/Runtimes"}}}
     OpenAPI:
       description: This file.
       content: {application/yaml: {schema: {type: string}}}
@@ -597,7 +711,7 @@ components:
       description: The caller is unknown.
       content: {application/json: {schema: {$ref: "#/components/schemas/Error"}}}
     Forbidden:
-      description: The caller may not do this, or a browser sent a write from another origin.
+      description: The caller may not do this, the server has not turned this write on, or a browser sent a write from another origin.
       content: {application/json: {schema: {$ref: "#/components/schemas/Error"}}}
     NotFound:
       description: There is no such orchestration, operation, runtime or wave.
@@ -752,7 +866,7 @@ components:
         waves: {type: array, items: {$ref: "#/components/schemas/Wave"}}
         maxFailures: {$ref: "#/components/schemas/Amount"}
         supersedes: {$ref: "#/components/schemas/Names"}
-        overtakes: {type: boolean}
+        overtakes: {type: boolean, description: Earlier orchestrations of the kind skip each runtime on which this one has started. It needs a kind.}
         notify: {type: boolean}
         notice: {$ref: "#/components/schemas/Duration"}
         ignoreWindows: {type: boolean}
@@ -786,6 +900,11 @@ components:
     Pause:
       type: object
       properties:
+        reason: {type: string}
+    PauseAll:
+      type: object
+      properties:
+        except: {type: array, items: {type: string}, description: "Orchestrations that go on, also ones that are yet to be submitted."}
         reason: {type: string}
     Resume:
       type: object
@@ -845,6 +964,7 @@ components:
         operationStats: {type: object, additionalProperties: {type: integer}, description: Each runtime's latest operation by state.}
         spec: {$ref: "#/components/schemas/Spec"}
         pause: {$ref: "#/components/schemas/Paused"}
+        driver: {$ref: "#/components/schemas/Driver"}
         wave: {type: string, description: The latest wave to have opened.}
         soakUntil: {$ref: "#/components/schemas/Time"}
         approval: {type: string, description: The wave that waits for approval.}
@@ -852,6 +972,36 @@ components:
         problems: {$ref: "#/components/schemas/Names"}
         undeliveredNotices: {type: integer}
         endedAt: {$ref: "#/components/schemas/Time"}
+    Driver:
+      type: object
+      nullable: true
+      description: Who last drove the orchestration. Null if nobody has, and once it has ended.
+      required: [name, seen, alive]
+      properties:
+        name: {type: string}
+        seen: {$ref: "#/components/schemas/Time"}
+        alive: {type: boolean, description: "False after a shutdown, or a silence longer than its lease by the server's clock."}
+    StorePause:
+      type: object
+      required: [paused, by, reason, since, except, unbound]
+      properties:
+        paused: {type: boolean}
+        by: {type: string}
+        reason: {type: string}
+        since: {$ref: "#/components/schemas/Bound"}
+        except: {$ref: "#/components/schemas/Names"}
+        unbound:
+          type: array
+          items: {type: string}
+          description: Orchestrations whose lease a process of the first release holds. It obeys neither this pause nor guards.
+    DownRuntime:
+      type: object
+      required: [runtime, why, since, orchestration]
+      properties:
+        runtime: {type: string}
+        why: {type: string, enum: [busy, failed]}
+        since: {$ref: "#/components/schemas/Time"}
+        orchestration: {type: string}
     Paused:
       type: object
       required: [cause, message]
@@ -918,8 +1068,9 @@ components:
       type: object
       required: [code, message]
       properties:
-        code: {type: string, description: "Such as window, freeze or limit; the state, if it is not pending."}
+        code: {type: string, description: "Such as window, freeze, limit or guard; the state, if it is not pending."}
         message: {type: string}
+        needsPerson: {type: boolean, description: Broken runtimes alone keep the operation back.}
         until: {$ref: "#/components/schemas/Bound"}
     Forecast:
       type: object

@@ -47,6 +47,13 @@ var routes = []route{
 	{http.MethodGet, "/orchestrations/{id}/forecast", whatIf, (*handler).forecast},
 	{http.MethodGet, "/orchestrations/{id}/timeline", whatIf, (*handler).timeline},
 	{http.MethodGet, "/orchestrations/{id}/events", []string{"after", "limit"}, (*handler).events},
+
+	{http.MethodGet, "/pause", nil, (*handler).storePause},
+	{http.MethodPost, "/pause", reason, fleetWrite((*handler).pauseAll)},
+	{http.MethodPost, "/resume", reason, fleetWrite((*handler).resumeAll)},
+	{http.MethodGet, "/down", nil, (*handler).down},
+	{http.MethodPost, "/repaired", reason, fleetWrite((*handler).repaired)},
+	{http.MethodPost, "/refresh", reason, fleetWrite((*handler).refresh)},
 	{http.MethodGet, "/operations", append([]string{"runtime"}, paging...), (*handler).history},
 	{http.MethodGet, "/openapi.yaml", nil, (*handler).describe},
 }

@@ -22,15 +22,16 @@ type statusJSON struct {
 	Parameters  parametersJSON              `json:"parameters"`
 	Stats       map[orchestration.State]int `json:"operationStats"`
 
-	Spec               orchestration.Spec   `json:"spec,omitzero"`
-	Pause              *orchestration.Pause `json:"pause,omitempty"`
-	Wave               string               `json:"wave,omitempty"`
-	SoakUntil          time.Time            `json:"soakUntil,omitzero"`
-	Approval           string               `json:"approval,omitempty"`
-	Waiting            *strategy.Wait       `json:"waiting,omitempty"`
-	Problems           []string             `json:"problems,omitempty"`
-	UndeliveredNotices int                  `json:"undeliveredNotices,omitempty"`
-	EndedAt            time.Time            `json:"endedAt,omitzero"`
+	Spec               orchestration.Spec    `json:"spec,omitzero"`
+	Pause              *orchestration.Pause  `json:"pause,omitempty"`
+	Driver             *orchestration.Driver `json:"driver"`
+	Wave               string                `json:"wave,omitempty"`
+	SoakUntil          time.Time             `json:"soakUntil,omitzero"`
+	Approval           string                `json:"approval,omitempty"`
+	Waiting            *strategy.Wait        `json:"waiting,omitempty"`
+	Problems           []string              `json:"problems,omitempty"`
+	UndeliveredNotices int                   `json:"undeliveredNotices,omitempty"`
+	EndedAt            time.Time             `json:"endedAt,omitzero"`
 }
 
 func presentStatus(o orchestration.Orchestration) statusJSON {
@@ -45,7 +46,7 @@ func presentStatus(o orchestration.Orchestration) statusJSON {
 	return statusJSON{
 		ID: o.ID, Type: o.Spec.Kind, State: o.State, Description: o.Description,
 		CreatedAt: o.CreatedAt, UpdatedAt: o.UpdatedAt, Parameters: presentParameters(o), Stats: stats,
-		Spec: o.Spec, Pause: o.Pause, Wave: o.Wave, SoakUntil: o.SoakUntil, Approval: o.Approval,
+		Spec: o.Spec, Pause: o.Pause, Driver: o.Driver, Wave: o.Wave, SoakUntil: o.SoakUntil, Approval: o.Approval,
 		Waiting: o.Waiting, Problems: o.Problems, UndeliveredNotices: o.UndeliveredNotices, EndedAt: o.EndedAt,
 	}
 }
@@ -170,12 +171,12 @@ func (h *handler) operation(r *request) (reply, error) {
 }
 
 func (h *handler) history(r *request) (reply, error) {
-	runtime, runtimeErr := r.required("runtime")
+	runtime, runtimeErr := r.single("runtime")
 	q, pageErr := r.page()
 	if err := errors.Join(runtimeErr, pageErr); err != nil {
 		return reply{}, err
 	}
-	ops, err := h.manager.History(r.Context(), runtime)
+	ops, err := h.acrossOrchestrations(r.Context(), runtime, q.States)
 	ops = slices.DeleteFunc(ops, func(op orchestration.Operation) bool {
 		return len(q.States) > 0 && !slices.Contains(q.States, op.State)
 	})

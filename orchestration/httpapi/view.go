@@ -26,9 +26,10 @@ func (h *handler) withView(r *request, answer func(*orchestration.View) (reply, 
 }
 
 type waitJSON struct {
-	Code    strategy.Code `json:"code"`
-	Message string        `json:"message"`
-	Until   *time.Time    `json:"until"`
+	Code        strategy.Code `json:"code"`
+	Message     string        `json:"message"`
+	Until       *time.Time    `json:"until"`
+	NeedsPerson bool          `json:"needsPerson,omitempty"`
 }
 
 func (h *handler) explain(r *request) (reply, error) {
@@ -38,7 +39,7 @@ func (h *handler) explain(r *request) (reply, error) {
 	}
 	return h.withView(r, func(view *orchestration.View) (reply, error) {
 		wait, err := view.Explain(runtime)
-		return ok(waitJSON{wait.Code, wait.Message, orNull(wait.Until)}), err
+		return ok(waitJSON{wait.Code, wait.Message, orNull(wait.Until), wait.NeedsPerson}), err
 	})
 }
 
