@@ -196,10 +196,13 @@ func countOf(amount strategy.Amount, total int) int {
 // earlier warns of orchestrations that may still apply their older change after this one.
 func (r *review) earlier() {
 	spec := r.Spec
+	if spec.Overtakes {
+		return
+	}
 	for _, other := range r.Earlier {
 		competes := spec.Kind != "" && other.Spec.Kind == spec.Kind && other.ID != spec.ID && !other.State.Ended()
 		if competes && !spec.DryRun && !other.Spec.DryRun && !slices.Contains(spec.Supersedes, other.ID) {
-			r.warnf("kind", `the earlier rollout %s of the kind %s is unfinished, and may undo this one's change: cancel it, or name it in "supersedes"`,
+			r.warnf("kind", `the earlier rollout %s of the kind %s is unfinished, and may undo this one's change: cancel it, name it in "supersedes", or set "overtakes: true"`,
 				document.Quote(other.ID), document.Quote(spec.Kind))
 		}
 	}

@@ -112,6 +112,23 @@ func TestOnlyAnUnfinishedRolloutOfTheSameNamedKindCompetes(t *testing.T) {
 	require.Len(t, problems, 1)
 	assert.Contains(t, problems[0].Message, `"paused"`)
 	assert.Empty(t, config.Review(config.Inputs{Earlier: all, Spec: &orchestration.Spec{ID: "new"}}))
+	assert.Empty(t, config.Review(config.Inputs{Earlier: all, Spec: &orchestration.Spec{ID: "new", Kind: "postgres", Overtakes: true}}))
+}
+
+func TestALabelThatAGuardNamesIsNotTakenForALostWindow(t *testing.T) {
+	inventory, err := config.LoadInventory(write(t, "fleet.csv", "id,slot\na,Sat 22:00-04:00\n"))
+	require.NoError(t, err)
+	require.Len(t, config.Review(config.Inputs{Inventory: inventory}), 1)
+	policy, err := config.LoadPolicy(write(t, "policy.yaml", "guards:\n  - {per: slot, maxDown: 5%}\n"))
+	require.NoError(t, err)
+	assert.Empty(t, config.Review(config.Inputs{Inventory: inventory, Policy: policy}))
+}
+
+func TestABadGuardNamesItsLine(t *testing.T) {
+	_, err := config.LoadPolicy(write(t, "policy.yaml", "guards:\n  - {maxDown: 1}\n  - per: cluster\n    maxDown: 0\n"))
+	assert.ErrorContains(t, err, "policy.yaml:4: guards[1].maxDown: zero")
+	_, err = config.LoadPolicy(write(t, "policy.yaml", "guards:\n"))
+	assert.ErrorContains(t, err, "guards has no value", "a file that was cut short lifts no guard")
 }
 
 func TestLintWarnsOfAPatternThatYAMLTookForNothing(t *testing.T) {

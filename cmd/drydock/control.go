@@ -38,10 +38,16 @@ type control struct {
 }
 
 // controlCommand does cmd's work on the orchestration in its first argument.
+// With no argument, the control is for all of them.
 func controlCommand(cmd *cobra.Command, work func(ctx context.Context, c control, rest []string) error) *cobra.Command {
 	reason := cmd.Flags().String("reason", "", "record this `TEXT` in the events, as why")
 	return clientCommand(cmd, func(ctx context.Context, c client, args []string) error {
-		err := work(ctx, control{c, args[0], []orchestration.Option{asker(), orchestration.Because(*reason)}}, args[1:])
+		asked := control{client: c, options: []orchestration.Option{asker(), orchestration.Because(*reason)}}
+		if len(args) > 0 {
+			asked.id = args[0]
+			args = args[1:]
+		}
+		err := work(ctx, asked, args)
 		if partial, ok := errors.AsType[*orchestration.PartialError](err); ok {
 			// Whatever stopped it, this is not the status that says that nothing has changed.
 			return statusError{errors.Join(err, c.sayNotDone(partial)), statusFailed}
@@ -73,13 +79,24 @@ func (c control) sayState(ctx context.Context) (orchestration.Orchestration, err
 }
 
 func pauseCommand() *cobra.Command {
-	return controlCommand(&cobra.Command{
-		Use:     "pause ID",
-		Short:   "Start no more operations until resumed",
-		Long:    "Start no more operations until resumed. Those in progress run to their end.",
-		Example: `  drydock pause postgres-17 --reason "latency is up in eu-west"`,
-		Args:    cobra.ExactArgs(1),
-	}, func(ctx context.Context, c control, _ []string) (err error) {
+	var all bool
+	cmd := &cobra.Command{
+		Use:   "pause (ID | --all [--except ID]...)",
+		Short: "Start no more operations until resumed",
+		Long: `Start no more operations until resumed. Those in progress run to their end.
+
+With --all, that holds for every rollout on the store, also for those that are
+submitted later. Pausing everything again replaces the list of exceptions.`,
+		Example: `  drydock pause postgres-17 --reason "latency is up in eu-west"
+  drydock pause --all --except rollback-16 --reason "incident 4711"`,
+		Args: idOrAll(&all),
+	}
+	cmd.Flags().BoolVar(&all, "all", false, "pause everything on the store")
+	except := cmd.Flags().StringArray("except", nil, "with --all, let the rollout with this `ID` go on; may be repeated")
+	return controlCommand(cmd, func(ctx context.Context, c control, _ []string) (err error) {
+		if all {
+			return c.pauseAll(ctx, *except)
+		}
 		if err = c.Pause(ctx, c.id, c.options...); err == nil {
 			_, err = c.sayState(ctx)
 		}
@@ -88,21 +105,30 @@ func pauseCommand() *cobra.Command {
 }
 
 func resumeCommand() *cobra.Command {
+	var all bool
 	cmd := &cobra.Command{
-		Use:   "resume ID",
+		Use:   "resume (ID | --all)",
 		Short: "End a pause",
 		Long: `End a pause.
 
 A rollout that paused itself, as for too many failures, resumes only once the
 cause is mended, or with --accept. That forgives the cause that status shows,
 and no other: if a second one holds, it stays paused and the exit status is 1.
-A person's pause is such a second cause, which a plain resume then ends.`,
+A person's pause is such a second cause, which a plain resume then ends.
+
+With --all, end the pause of everything. Rollouts keep their own pauses.`,
 		Example: `  drydock resume postgres-17
-  drydock resume postgres-17 --accept --reason "both hosts are being retired"`,
-		Args: cobra.ExactArgs(1),
+  drydock resume postgres-17 --accept --reason "both hosts are being retired"
+  drydock resume --all`,
+		Args: idOrAll(&all),
 	}
+	cmd.Flags().BoolVar(&all, "all", false, "end the pause of everything")
 	accept := cmd.Flags().Bool("accept", false, "go on although the cause of the pause still holds")
+	cmd.MarkFlagsMutuallyExclusive("all", "accept")
 	return controlCommand(cmd, func(ctx context.Context, c control, _ []string) error {
+		if all {
+			return c.resumeAll(ctx)
+		}
 		before, err := c.Get(ctx, c.id)
 		if err != nil {
 			return err
@@ -119,8 +145,10 @@ A person's pause is such a second cause, which a plain resume then ends.`,
 		}
 		after, err := c.sayState(ctx)
 		switch {
-		case err != nil || after.Pause == nil:
+		case err != nil:
 			return err
+		case after.Pause == nil:
+			return c.remindOfPauseAll(ctx)
 		case after.Pause.Cause == strategy.CauseUser:
 			return fmt.Errorf("it stays paused, as a person's pause remains: %s\nTo end that too: %s",
 				after.Pause.Message, commandLine(cmd, "resume", c.id))

@@ -31,6 +31,7 @@ type driveOptions struct {
 	policy         fileFlag
 	strict         bool // only run has the flag
 	logDir         fileFlag
+	name           string
 	lease          durationFlag
 	notify, verify string
 	verifyTimeout  durationFlag
@@ -42,6 +43,7 @@ func (o *driveOptions) addFlags(cmd *cobra.Command) {
 	addStoreFlag(cmd)
 	o.lease.Duration = 15 * time.Second
 	cmd.Flags().Var(&o.lease, "lease", "how long after this process has died another may take over")
+	cmd.Flags().StringVar(&o.name, "name", "", "the `NAME` under which status shows this process as the driver (default its host and process ID)")
 	cmd.Flags().StringVar(&o.notify, "notify", "", "the `COMMAND` that delivers notices, given as JSON on its standard input")
 	cmd.Flags().StringVar(&o.verify, "verify", "", "the `COMMAND` that checks a wave during its soak; a failure pauses the rollout")
 	cmd.Flags().Var(&o.verifyTimeout, "verify-timeout", "end a check that takes longer than this, and ask again later")
@@ -76,6 +78,7 @@ type rig struct {
 // before a store is touched. The spec is nil if rollouts are yet to come.
 func (o *driveOptions) rig(ctx context.Context, cmd *cobra.Command, out *console, args []string, spec *orchestration.Spec) (*rig, error) {
 	r := &rig{config: orchestration.Config{
+		Name:         o.name,
 		Lease:        o.lease.Duration,
 		PollInterval: min(o.lease.Duration/2, time.Second),
 		Grace:        math.MaxInt64, // Only a second signal ends commands.
@@ -157,7 +160,11 @@ func (o *driveOptions) rig(ctx context.Context, cmd *cobra.Command, out *console
 	}
 	r.runtimes, err = inputs.Inventory.Fleet.Resolve(ctx, targets)
 	// A look costs a few microseconds a runtime, so this keeps looking at a small share of one core.
-	r.config.ResolveInterval = 2*time.Second + time.Duration(len(r.runtimes))*30*time.Microsecond
+	listed := len(r.runtimes)
+	if len(inputs.Policy.Guards()) > 0 {
+		listed = len(inputs.Inventory.Fleet) // Guards look at the whole fleet.
+	}
+	r.config.ResolveInterval = 2*time.Second + time.Duration(listed)*30*time.Microsecond
 	return r, err
 }
 

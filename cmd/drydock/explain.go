@@ -9,9 +9,10 @@ import (
 )
 
 type waitJSON struct {
-	Code    strategy.Code `json:"code"`
-	Message string        `json:"message"`
-	Until   jsonTime      `json:"until"`
+	Code        strategy.Code `json:"code"`
+	Message     string        `json:"message"`
+	Until       jsonTime      `json:"until"`
+	NeedsPerson bool          `json:"needsPerson,omitempty"`
 }
 
 func explainCommand() *cobra.Command {
@@ -28,7 +29,7 @@ func explainCommand() *cobra.Command {
 			return err
 		}
 		if *asJSON {
-			return writeJSON(cmd.OutOrStdout(), waitJSON{wait.Code, wait.Message, jsonTime(wait.Until)})
+			return writeJSON(cmd.OutOrStdout(), waitJSON{wait.Code, wait.Message, jsonTime(wait.Until), wait.NeedsPerson})
 		}
 		return c.say("%s", wait.Message)
 	})

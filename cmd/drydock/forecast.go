@@ -217,13 +217,14 @@ func writeMilestones(t *table, f orchestration.Forecast, total int) error {
 	return t.flush()
 }
 
-// writeUnschedulable puts those that have no window first: the others only wait for them.
+// writeUnschedulable puts first those that have no window, or that a broken runtime
+// keeps back: the others only wait for them.
 func (o *forecastOptions) writeUnschedulable(t *table, all []orchestration.Unschedulable) error {
 	const mostOfEach = 5
-	for _, noWindow := range []bool{true, false} {
+	for _, isCause := range []bool{true, false} {
 		n := 0
 		for _, u := range all {
-			if (u.Wait.Code == strategy.WaitNoWindow) != noWindow {
+			if (u.Wait.Code == strategy.WaitNoWindow || u.Wait.NeedsPerson) != isCause {
 				continue
 			}
 			if n++; n <= mostOfEach || o.all {

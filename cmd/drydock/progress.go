@@ -85,6 +85,9 @@ func (p *progress) showEvents(ctx context.Context) {
 }
 
 func (p *progress) showState(o orchestration.Orchestration, now time.Time) {
+	if o.Driver != nil && !o.Driver.Alive {
+		o.Waiting = nil // This process is about to take over, and will have a newer reason.
+	}
 	ended, total := endedOf(o)
 	counts := fmt.Sprintf("%d/%d  %s", ended, total, countsText(o))
 	if p.out.live() {

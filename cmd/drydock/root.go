@@ -31,6 +31,7 @@ func commands() []*cobra.Command {
 		abandonCommand(),
 		rescheduleCommand(),
 		dropNoticesCommand(),
+		repairedCommand(),
 		deleteCommand(),
 		purgeCommand(),
 		copyCommand(),

@@ -133,6 +133,7 @@ func conclude(cmd *cobra.Command, m *orchestration.Manager, o orchestration.Orch
 	if err != nil && !blocked && !interrupted {
 		return err
 	}
+	o.Driver = nil // That was this process, as the reader knows.
 	if interrupted {
 		o.Waiting = nil // It waits for the next run.
 	}

@@ -101,7 +101,7 @@ func (o *serveOptions) run(cmd *cobra.Command, args []string) error {
 		e := orchestration.Event{Type: orchestration.OperationEvent, Runtime: op.Runtime.ID, State: op.State, Message: op.Message}
 		out.log(op.Orchestration + ": " + describeEvent(e))
 	}})
-	handler, err := routes(httpapi.Config{Manager: m, Authorizer: authorizer, Logger: log, Kyma: o.kyma})
+	handler, err := routes(httpapi.Config{Manager: m, Authorizer: authorizer, Logger: log, Kyma: o.kyma, FleetWrites: true})
 	if err != nil {
 		return err
 	}

@@ -29,6 +29,8 @@ const (
 type statusOptions struct {
 	runtime string
 	all     bool
+	down    bool
+	running bool
 	json    bool
 	html    fileFlag
 }
@@ -41,14 +43,21 @@ func statusCommand() *cobra.Command {
 		Long: `Show the rollouts in the store, or one with each runtime's latest operation.
 
 With --runtime, show all of that runtime's operations, retries included: in one
-rollout, or without an ID in all of them.`,
+rollout, or without an ID in all of them.
+
+--running and --down look across all rollouts. If everything is paused, that is
+said first.`,
 		Example: `  drydock status
   drydock status postgres-17 --html timeline.html
-  drydock status --runtime db-007`,
+  drydock status --runtime db-007
+  drydock status --down`,
 		Args: cobra.MaximumNArgs(1),
 		PreRunE: func(cmd *cobra.Command, args []string) error {
 			if o.html != "" && (len(args) == 0 || cmd.Flags().Changed("runtime")) {
 				return errors.New("--html shows one whole rollout, so it needs an ID and no --runtime")
+			}
+			if (o.down || o.running) && len(args) > 0 {
+				return errors.New("--down and --running look across all rollouts, so they take no ID")
 			}
 			return nil
 		},
@@ -56,9 +65,23 @@ rollout, or without an ID in all of them.`,
 	cmd.Flags().StringVar(&o.runtime, "runtime", "", "show only this `RUNTIME`, with its earlier operations")
 	cmd.Flags().BoolVar(&o.all, "all", false, fmt.Sprintf("list every operation, also if there are more than %d", tableRows))
 	cmd.Flags().BoolVar(&o.json, "json", false, "write JSON")
+	cmd.Flags().BoolVar(&o.down, "down", false, "list the runtimes that operations have left busy or failed, as guards count them")
+	cmd.Flags().BoolVar(&o.running, "running", false, "list the operations that are in progress now")
+	cmd.MarkFlagsMutuallyExclusive("down", "running", "runtime")
 	addHTMLFlag(cmd, &o.html)
 	return clientCommand(cmd, func(ctx context.Context, c client, args []string) error {
+		forPeople := cmd.OutOrStdout()
+		if o.json {
+			forPeople = cmd.ErrOrStderr()
+		}
+		if err := c.tellOfStore(ctx, forPeople); err != nil {
+			return err
+		}
 		switch oneRuntime := cmd.Flags().Changed("runtime"); {
+		case o.down:
+			return o.showDown(ctx, c)
+		case o.running:
+			return o.showRunning(ctx, c)
 		case len(args) == 0 && oneRuntime:
 			return o.showHistory(ctx, c)
 		case len(args) == 0:
@@ -83,6 +106,9 @@ func (o *statusOptions) showList(ctx context.Context, c client) error {
 	t := newTable(c.cmd.OutOrStdout(), "ID", "STATE", "WAVE", "SUBMITTED", "OPERATIONS")
 	for _, item := range page.Items {
 		about := countsText(item)
+		if isUndriven(item) {
+			about += "; nobody is driving"
+		}
 		if len(item.Problems) > 0 {
 			about += "; " + bothEnds(item.Problems[0], 2*messageColumns)
 		}
@@ -178,11 +204,7 @@ func (o *statusOptions) showHistory(ctx context.Context, c client) error {
 	case err != nil:
 		return err
 	case o.json:
-		items := make([]operationJSON, len(history))
-		for i, op := range history {
-			items[i] = operationAsJSON(op)
-		}
-		return writeJSON(c.cmd.OutOrStdout(), items)
+		return writeOperationsJSON(c.cmd.OutOrStdout(), history)
 	case len(history) == 0:
 		return c.say("No rollout has an operation on runtime %q.", o.runtime)
 	}
@@ -213,6 +235,14 @@ func writeHistory(w io.Writer, history []orchestration.Operation) error {
 		t.row(append([]string{op.Orchestration, strconv.Itoa(op.Attempt)}, outcomeCells(op)...)...)
 	}
 	return t.flush()
+}
+
+func writeOperationsJSON(w io.Writer, operations []orchestration.Operation) error {
+	items := make([]operationJSON, len(operations))
+	for i, op := range operations {
+		items[i] = operationAsJSON(op)
+	}
+	return writeJSON(w, items)
 }
 
 type operationJSON struct {

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"fmt"
 	"io"
 	"strings"
@@ -60,6 +61,17 @@ func endedOf(o orchestration.Orchestration) (ended, total int) {
 	return ended, total
 }
 
+func isUndriven(o orchestration.Orchestration) bool {
+	return !o.State.Ended() && (o.Driver == nil || !o.Driver.Alive)
+}
+
+func driverText(d orchestration.Driver) string {
+	if d.Alive {
+		return d.Name
+	}
+	return fmt.Sprintf("nobody is driving; %s last did on %s", cmp.Or(d.Name, "a process"), localTime(d.Seen.Truncate(time.Second), time.Local))
+}
+
 // writeSummary says where an orchestration stands, and what a person can do about it.
 func writeSummary(w io.Writer, cmd *cobra.Command, o orchestration.Orchestration) error {
 	var text strings.Builder
@@ -72,6 +84,9 @@ func writeSummary(w io.Writer, cmd *cobra.Command, o orchestration.Orchestration
 		field("Wave", o.Wave+", soaking until "+localTime(o.SoakUntil, time.Local))
 	} else if o.Wave != "" {
 		field("Wave", o.Wave)
+	}
+	if o.Driver != nil {
+		field("Driver", driverText(*o.Driver))
 	}
 	if o.Waiting != nil && o.Pause == nil {
 		field("Waiting", o.Waiting.Message)
@@ -103,6 +118,13 @@ func nextSteps(cmd *cobra.Command, o orchestration.Orchestration) []string {
 	case o.State.Ended() || o.State == orchestration.Canceling:
 	case o.Pause == nil && o.Approval != "":
 		return []string{commandLine(cmd, "approve", o.ID, o.Approval)}
+	case o.Pause == nil && o.Waiting != nil && o.Waiting.Code == strategy.WaitPaused:
+		return []string{commandLine(cmd, "resume --all")}
+	case o.Pause == nil && o.Waiting != nil && o.Waiting.Code == strategy.WaitGuard && o.Waiting.NeedsPerson:
+		return []string{
+			commandLine(cmd, "status --down") + "  # which runtimes a failure has left broken",
+			commandLine(cmd, "repaired", "RUNTIME") + "  # once such a runtime is up again",
+		}
 	case o.Pause == nil:
 	case o.Pause.Cleared || o.Pause.Cause == strategy.CauseUser:
 		return []string{resume}
