@@ -20,7 +20,9 @@ import (
 	"github.com/drydock/drydock/internal/teststore"
 	"github.com/drydock/drydock/orchestration"
 	"github.com/drydock/drydock/storage"
+	"github.com/drydock/drydock/storage/memory"
 	"github.com/drydock/drydock/strategy"
+	"github.com/drydock/drydock/window"
 )
 
 // Each scene has a real manager, which is scraped once a minute. Its rollout is
@@ -32,7 +34,10 @@ const (
 
 type scene struct {
 	spec    orchestration.Spec
+	policy  *window.Policy
 	trouble func(*replica)
+	// lastMinute is how long the scene goes on, if that is longer than usual.
+	lastMinute int
 	// firing are the alerts that must fire at some time, and no others may.
 	firing []string
 }
@@ -55,6 +60,29 @@ var (
 				require.NoError(r.t, r.Insert(r.t.Context(), "v2", orchestration.IDs("bad")))
 			},
 			firing: []string{"OperationsAreFailing"},
+		},
+		"waiting for a busy runtime": {
+			spec:   orchestration.Spec{Kind: "patch", Targets: orchestration.IDs("slow", "weekly-1"), IgnoreWindows: true, Parallel: strategy.Count(2)},
+			policy: oneDown(),
+		},
+		"waiting for a broken runtime": {
+			spec:   orchestration.Spec{Kind: "patch", Targets: orchestration.IDs("bad", "good")},
+			policy: oneDown(),
+			firing: []string{"BrokenRuntimesBlockARollout", "OperationsAreFailing"},
+		},
+		"a kind that no replica has": {
+			spec:   orchestration.Spec{Kind: "reboot", Targets: orchestration.IDs("good")},
+			firing: []string{"NobodyIsDriving"},
+		},
+		"a driver that shuts down": {
+			spec:    waitsForMonday,
+			trouble: func(r *replica) { r.stop() },
+			firing:  []string{"NobodyIsDriving"},
+		},
+		"everything paused for a while": {spec: waitsForMonday, trouble: pauseEverything},
+		"everything paused and forgotten": {
+			spec: waitsForMonday, trouble: pauseEverything, lastMinute: 13 * 60,
+			firing: []string{"EverythingIsStillPaused"},
 		},
 		"a notifier that fails": {
 			spec:   orchestration.Spec{ID: "unheard", Kind: "patch", Targets: orchestration.IDs("good"), Notify: true},
@@ -91,21 +119,27 @@ var (
 	}
 )
 
+func pauseEverything(r *replica) { require.NoError(r.t, r.PauseAll(r.t.Context(), nil)) }
+
+func (s scene) end() int { return max(s.lastMinute, lastMinute) }
+
 // play returns the values of each series, in promtool's notation.
 func (s scene) play(t *testing.T) map[string][]string {
 	series := map[string][]string{}
-	inBubble(t, func(t *testing.T, r *replica) {
+	synctest.Test(t, func(t *testing.T) {
+		r := newReplicaUnder(t, memory.New(), s.policy)
 		_, err := r.Submit(t.Context(), s.spec)
 		require.NoError(t, err)
-		defer r.start()()
+		r.stop = r.start()
+		defer r.stop()
 		synctest.Wait()
-		for minute := range lastMinute + 1 {
+		for minute := range s.end() + 1 {
 			if minute == troubleMinute && s.trouble != nil {
 				s.trouble(r)
 			}
 			for name, value := range r.scrape("") {
 				if series[name] == nil {
-					series[name] = slices.Repeat([]string{"stale"}, lastMinute+1)
+					series[name] = slices.Repeat([]string{"stale"}, s.end()+1)
 				}
 				series[name][minute] = fmt.Sprint(value)
 			}
@@ -133,11 +167,11 @@ func TestTheManualsAlertsFireWhenTheyShould(t *testing.T) {
 			for _, alert := range s.firing {
 				alerts = append(alerts, object{"labels": fmt.Sprintf("{alertname=%q}", alert), "value": 1})
 			}
-			const fired = `max by (alertname) (max_over_time(ALERTS{alertstate="firing"}[2h]))`
+			const fired = `max by (alertname) (max_over_time(ALERTS{alertstate="firing"}[1d]))`
 			test, err := json.Marshal(object{"rule_files": []string{"rules.yaml"}, "tests": []object{{
 				"interval": "1m", "input_series": input,
 				"promql_expr_test": []object{{
-					"expr": fired, "eval_time": fmt.Sprint(lastMinute, "m"), "exp_samples": alerts,
+					"expr": fired, "eval_time": fmt.Sprint(s.end(), "m"), "exp_samples": alerts,
 				}},
 			}}})
 			require.NoError(t, err)

@@ -38,11 +38,15 @@ type replica struct {
 	t         *testing.T
 	link      *teststore.Store
 	collector prometheus.Collector
+	// stop ends the driving of a scene.
+	stop func()
 }
 
 // newReplica has the runtimes "bad", which fails, "good" and "slow", and 200
 // whose windows open on Monday. A bubble's time begins on a Saturday.
-func newReplica(t *testing.T, store storage.Store) *replica {
+func newReplica(t *testing.T, store storage.Store) *replica { return newReplicaUnder(t, store, nil) }
+
+func newReplicaUnder(t *testing.T, store storage.Store, policy *window.Policy) *replica {
 	monday, err := window.Parse("Mon 01:00-05:00 UTC")
 	require.NoError(t, err)
 	fleet := orchestration.Fleet{{ID: "bad"}, {ID: "good"}, {ID: "slow"}}
@@ -51,7 +55,7 @@ func newReplica(t *testing.T, store storage.Store) *replica {
 	}
 	r := &replica{t: t, link: teststore.Wrap(store)}
 	r.Manager, err = orchestration.New(orchestration.Config{
-		Store: r.link, Resolver: fleet,
+		Store: r.link, Resolver: fleet, Policy: policy,
 		Notifier: orchestration.NotifierFunc(func(_ context.Context, notices []orchestration.Notice) error {
 			if notices[0].Type == orchestration.NoticeCanceled || notices[0].Orchestration == "unheard" {
 				return errors.New("the mail server is down")

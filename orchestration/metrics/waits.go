@@ -17,7 +17,12 @@ import (
 // countTimeout bounds the reading of one orchestration, which may outlast the scrape that began it.
 const countTimeout = 5 * time.Minute
 
-type waits map[strategy.Code]int
+// waits counts an orchestration's pending operations.
+type waits struct {
+	byCode map[strategy.Code]int
+	// blocked are those that broken runtimes alone keep back.
+	blocked int
+}
 
 // waitCache remembers why the operations of each orchestration wait.
 type waitCache struct {
@@ -96,18 +101,21 @@ func countWaits(m *orchestration.Manager, id string) (waits, error) {
 	defer cancel()
 	view, err := m.View(ctx, id)
 	if err != nil {
-		return nil, err
+		return waits{}, err
 	}
-	w := waits{}
+	w := waits{byCode: map[strategy.Code]int{}}
 	for op := range view.Operations() {
 		if op.State != orchestration.Pending {
 			continue
 		}
 		wait, err := view.Explain(op.Runtime.ID)
 		if err != nil {
-			return nil, err
+			return waits{}, err
 		}
-		w[wait.Code]++
+		w.byCode[wait.Code]++
+		if wait.Code == strategy.WaitGuard && wait.NeedsPerson {
+			w.blocked++
+		}
 	}
 	return w, nil
 }

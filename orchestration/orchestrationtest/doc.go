@@ -7,6 +7,7 @@
 //	rollout := orchestrationtest.Check{Spec: spec, Runtimes: fleet, Policy: policy, At: newYear}
 //	rollout.FinishesBy(t, endOfMarch)
 //	rollout.AtMostPer(t, "region", 2)
+//	rollout.AtMostDownPer(t, "cluster", 1)
 //	rollout.Before(t, staging, production)
 //
 // They are exact, run nothing, and give the same answer on every machine. Each

@@ -27,12 +27,12 @@ func misuse(t testing.TB, format string, args ...any) bool {
 	return fail(t, "orchestrationtest: "+fmt.Sprintf(format, args...), nil)
 }
 
-// causesFirst puts the runtimes that have no window before the many that only
-// wait for those runtimes' wave.
+// causesFirst puts the runtimes that have no window, or that a broken runtime
+// keeps back, before the many that only wait for those runtimes' wave.
 func causesFirst(all []orchestration.Unschedulable) []orchestration.Unschedulable {
 	var causes, others []orchestration.Unschedulable
 	for _, u := range all {
-		if u.Wait.Code == strategy.WaitNoWindow {
+		if u.Wait.Code == strategy.WaitNoWindow || u.Wait.NeedsPerson {
 			causes = append(causes, u)
 		} else {
 			others = append(others, u)

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/drydock/drydock/orchestration"
+	"github.com/drydock/drydock/strategy"
 )
 
 // page is all that the template shows.
@@ -114,10 +115,15 @@ func (c *course) headline() (headline, subline string) {
 	if last.After(c.now) {
 		subline += " The last operation that can run ends " + c.date(last) + "."
 	}
-	if c.Pause != nil {
+	if c.Pause != nil || c.allPaused() {
 		return "Paused, with no finish time", subline
 	}
 	return "Does not finish without a person", subline
+}
+
+// allPaused reports whether the pause of everything is what holds the orchestration.
+func (c *course) allPaused() bool {
+	return c.Pause == nil && c.Waiting != nil && c.Waiting.Code == strategy.WaitPaused
 }
 
 // facts sums the spec up.
@@ -137,6 +143,7 @@ func (c *course) facts() string {
 	add(s.Estimate > 0, duration(s.Estimate)+" each")
 	add(s.Spacing > 0, duration(s.Spacing)+" apart")
 	add(s.Notice > 0, duration(s.Notice)+" notice")
+	add(s.Overtakes, "overtakes earlier rollouts")
 	add(s.IgnoreWindows, "ignores windows")
 	add(s.IgnoreFreezes, "ignores freezes")
 	add(s.DryRun, "dry run")
@@ -151,8 +158,13 @@ func (c *course) alerts(whatIf orchestration.WhatIf, unknown error) (alerts []al
 		}
 	}
 	add("What if", assumptions(whatIf))
+	if c.Driver != nil && !c.Driver.Alive {
+		add("Nobody is driving", fmt.Sprintf("%s was last seen %s. The forecast assumes that a driver takes over now", name(c.Driver.Name), c.date(c.Driver.Seen)))
+	}
 	if c.Pause != nil {
 		add("Paused", c.Pause.Message)
+	} else if c.allPaused() {
+		add("Everything is paused", c.Waiting.Message)
 	} else if c.forecast != nil && c.forecast.Pause != nil {
 		add("Would pause", c.forecast.Pause.Message)
 	}

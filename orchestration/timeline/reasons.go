@@ -34,6 +34,7 @@ var waitTitles = map[strategy.Code]string{
 	strategy.WaitPaused:    "A pause",
 	strategy.WaitParallel:  "A free slot",
 	strategy.WaitLimit:     "A label's limit",
+	strategy.WaitGuard:     "A guard",
 	strategy.WaitSpacing:   "The spacing of starts",
 	strategy.WaitLocked:    "Another orchestration",
 	strategy.WaitUnlisted:  "The resolver",
@@ -41,7 +42,11 @@ var waitTitles = map[strategy.Code]string{
 }
 
 func (rs *reasons) addWait(wait strategy.Wait) {
-	rs.add(cmp.Or(waitTitles[wait.Code], string(wait.Code)), wait.Message)
+	title := cmp.Or(waitTitles[wait.Code], string(wait.Code))
+	if wait.Code == strategy.WaitGuard && wait.NeedsPerson {
+		title = "A guard, until a broken runtime is repaired"
+	}
+	rs.add(title, wait.Message)
 }
 
 func (rs *reasons) add(title, sentence string) {
