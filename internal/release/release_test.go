@@ -33,9 +33,13 @@ const (
 func TestTheFirstReleaseSharesAStoreWithThisOne(t *testing.T) {
 	programs := build(t)
 	for name, test := range map[string]func(*testing.T, *site){
-		"each takes over from the other":  eachTakesOver,
-		"each obeys the other's controls": eachObeysControls,
-		"the first refuses what is new":   firstRefusesWhatIsNew,
+		"each takes over from the other":         eachTakesOver,
+		"each obeys the other's controls":        eachObeysControls,
+		"the first refuses what is new":          firstRefusesWhatIsNew,
+		"the first refuses a policy with guards": firstRefusesGuards,
+		"the first refuses a lock under a guard": firstRefusesAGuardedLock,
+		"the first refuses to be overtaken":      firstRefusesOvertakes,
+		"this one warns of the first's lease":    currentWarnsOfFirstsLease,
 	} {
 		for database, store := range map[string]func(testing.TB) string{"sqlite": func(testing.TB) string { return "store.db" }, "postgres": pgtest.URL} {
 			t.Run(name+"/"+database, func(t *testing.T) {
