@@ -36,6 +36,7 @@ type FleetUpgradeSpec struct {
 	Paused   bool                 `json:"paused,omitempty"`
 	Approved []string             `json:"approved,omitempty"`
 	Retry    int64                `json:"retry,omitempty"`
+	Repaired []string             `json:"repaired,omitempty"`
 }
 
 // FleetUpgradeStatus is a copy of what the store knows, and how far the
@@ -46,7 +47,9 @@ type FleetUpgradeStatus struct {
 	Wave          string                      `json:"wave,omitempty"`
 	Counts        map[orchestration.State]int `json:"counts,omitempty"`
 	Failed        []Failure                   `json:"failed,omitempty"`
+	Driver        *orchestration.Driver       `json:"driver,omitempty"`
 	Retried       int64                       `json:"retried,omitempty"`
+	Repaired      []string                    `json:"repaired,omitempty"`
 	LastEvent     int64                       `json:"lastEvent,omitempty"`
 	Conditions    []metav1.Condition          `json:"conditions,omitempty"`
 }
@@ -93,6 +96,11 @@ func (u *FleetUpgrade) DeepCopy() *FleetUpgrade {
 	u.DeepCopyInto(&c.ObjectMeta)
 	c.Spec.Rollout.Raw = bytes.Clone(u.Spec.Rollout.Raw)
 	c.Spec.Approved = slices.Clone(u.Spec.Approved)
+	c.Spec.Repaired = slices.Clone(u.Spec.Repaired)
+	c.Status.Repaired = slices.Clone(u.Status.Repaired)
+	if u.Status.Driver != nil {
+		c.Status.Driver = new(*u.Status.Driver)
+	}
 	c.Status.Counts = maps.Clone(u.Status.Counts)
 	c.Status.Failed = slices.Clone(u.Status.Failed)
 	c.Status.Conditions = slices.Clone(u.Status.Conditions)

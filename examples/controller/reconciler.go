@@ -62,23 +62,28 @@ func everyUpgrade(cache client.Reader) handler.MapFunc {
 }
 
 // Reconcile looks after the resource of a name, and what earlier ones left behind.
-func (r *reconciler) Reconcile(ctx context.Context, req ctrl.Request) (result ctrl.Result, err error) {
+func (r *reconciler) Reconcile(ctx context.Context, req ctrl.Request) (ctrl.Result, error) {
+	var result ctrl.Result
 	var presentID string
 	u := new(FleetUpgrade)
-	if err = r.kube.Get(ctx, req.NamespacedName, u); err == nil {
-		result, err = r.drive(ctx, u)
-		presentID = u.id()
-	} else if apierrors.IsNotFound(err) {
-		err = nil
+	err := r.kube.Get(ctx, req.NamespacedName, u)
+	if client.IgnoreNotFound(err) != nil {
+		return ctrl.Result{}, err
 	}
+	if exists := err == nil; exists {
+		if result, err = r.drive(ctx, u); err != nil {
+			return ctrl.Result{}, err
+		}
+		presentID = u.id()
+	}
+	orphansLeft, err := r.retireOrphans(ctx, req.Name, presentID)
 	if err != nil {
 		return ctrl.Result{}, err
 	}
-	orphansLeft, err := r.retireOrphans(ctx, req.Name, presentID)
 	if orphansLeft && (result.IsZero() || result.RequeueAfter > *poll) {
 		result.RequeueAfter = *poll
 	}
-	return result, err
+	return result, nil
 }
 
 // drive tells drydock what the resource wants, drives one pass, and reports.
@@ -118,6 +123,9 @@ func (r *reconciler) apply(ctx context.Context, u *FleetUpgrade) error {
 	if err := r.retry(ctx, u); err != nil {
 		return fmt.Errorf("spec.retry: %w", err)
 	}
+	if err := r.markRepaired(ctx, u); err != nil {
+		return fmt.Errorf("spec.repaired: %w", err)
+	}
 	spec, err := u.rollout()
 	if err == nil {
 		spec.Supersedes, err = r.supersededIDs(ctx, u, spec.Supersedes)
@@ -142,26 +150,6 @@ func (r *reconciler) apply(ctx context.Context, u *FleetUpgrade) error {
 	}
 	_, err = r.kube.policy(ctx)
 	return err
-}
-
-// retry gives the failed namespaces another attempt, once for each rise of
-// spec.retry. That is noted before the next pass, so after a crash in between
-// there is no new failure for a second call to retry.
-func (r *reconciler) retry(ctx context.Context, u *FleetUpgrade) error {
-	if u.Spec.Retry <= u.Status.Retried {
-		return nil
-	}
-	result, err := r.rollouts.Retry(ctx, u.id(), orchestration.RetryRequest{}, byController, orchestration.Because("spec.retry was raised"))
-	if err != nil && !errors.Is(err, orchestration.ErrNotFound) {
-		return err
-	}
-	if len(result.Refused) > 0 {
-		r.events.Eventf(u, nil, corev1.EventTypeWarning, "RetryRefused", fmt.Sprint("Retry", u.Spec.Retry),
-			"Not retried, since a later rollout has reached them: %d of the failed namespaces", len(result.Refused))
-	}
-	before := u.DeepCopy()
-	u.Status.Retried = u.Spec.Retry
-	return r.saveStatus(ctx, before, u.DeepCopy()) // The pass goes on with the spec that it has applied.
 }
 
 // needsPerson tells bad input from an outage, which passes by itself.

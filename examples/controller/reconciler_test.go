@@ -119,6 +119,34 @@ func TestFailedNamespacesAreListedAndRetriedOnceForEachRise(t *testing.T) {
 	assert.Empty(t, s.get(t).Status.Failed)
 }
 
+func TestAGuardOfTheConfigMapHoldsAcrossResources(t *testing.T) {
+	s := newScene(t, "guard")
+	s.setPolicy(open + "\nguards: [{name: one, match: {scene: guard}, maxDown: 1}]")
+	s.addShops("ab")
+	first := s.upgrade(`"parallel": 1`)
+	first.Name = "first"
+	first.Spec.Rollout.Raw = []byte(`{"targets": {"include": [{"labels": {"kubernetes.io/metadata.name": "guard-a"}}]}}`)
+	require.NoError(t, admin.Create(t.Context(), first))
+	s.awaitUpdated("a")
+
+	second := s.upgrade(`"parallel": 1`)
+	second.Spec.Rollout.Raw = []byte(`{"targets": {"include": [{"labels": {"kubernetes.io/metadata.name": "guard-b"}}]}}`)
+	require.NoError(t, admin.Create(t.Context(), second))
+	assert.Contains(t, s.await("Progressing=False Guard"), "guard-a")
+
+	s.ready("a", stuck)
+	s.eventually(func(t *assert.CollectT) {
+		require.NoError(t, admin.Get(s.Context(), client.ObjectKeyFromObject(first), first))
+		assert.Len(t, first.Status.Failed, 1)
+	})
+	s.edit(`{"repaired": ["another"]}`)
+	s.await("Progressing=False Guard")
+	s.awaitUpdated("a")
+
+	s.edit(`{"repaired": ["another", "guard-a"]}`)
+	s.awaitUpdated("ab")
+}
+
 func TestFailureBudgetHoldsUntilItIsRaised(t *testing.T) {
 	s := newScene(t, "budget")
 	s.setPolicy(open)

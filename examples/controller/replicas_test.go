@@ -1,10 +1,12 @@
 package main
 
 import (
+	"fmt"
 	"io"
 	"net"
 	"net/http"
 	"os"
+	"os/exec"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -45,6 +47,16 @@ func fetch(t require.TestingT, url string) string {
 	return string(body)
 }
 
+func (s *scene) awaitDriver(controller *exec.Cmd) {
+	s.Helper()
+	s.eventually(func(t *assert.CollectT) {
+		driver := s.get(t).Status.Driver
+		require.NotNil(t, driver)
+		assert.Regexp(t, fmt.Sprintf("/%d$", controller.Process.Pid), driver.Name)
+		assert.True(t, driver.Alive)
+	})
+}
+
 func TestTheOtherReplicaFinishesWhenTheLeaderIsKilled(t *testing.T) {
 	s := newEmptyScene(t, "replicas")
 	s.setPolicy(open)
@@ -58,13 +70,16 @@ func TestTheOtherReplicaFinishesWhenTheLeaderIsKilled(t *testing.T) {
 	metrics := fetch(t, standby+"/metrics")
 	assert.Contains(t, metrics, "drydock_store_up 1")
 	assert.Contains(t, metrics, `leader_election_master_status{name="fleet-upgrade"} 0`)
+	s.awaitDriver(s.controllers[0])
 
 	s.killOldest()
 	s.ready("bc")
 	s.awaitUpdated("abcd")
+	s.awaitDriver(s.controllers[0])
 	s.ready("d")
 	s.await("Succeeded=True Succeeded")
 	s.awaitCounts(counts{"succeeded": 4})
+	assert.Nil(t, s.get(t).Status.Driver)
 	files, err := os.ReadDir(s.dir)
 	require.NoError(t, err)
 	assert.Empty(t, files)

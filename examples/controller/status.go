@@ -6,11 +6,12 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/api/equality"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/conversion"
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -43,9 +44,12 @@ func (r *reconciler) report(ctx context.Context, u *FleetUpgrade, fault error) e
 	return r.saveStatus(ctx, before, u)
 }
 
+// sameStatus compares times as instants, and takes an empty list or map for a missing one.
+var sameStatus = conversion.EqualitiesOrDie(time.Time.Equal, func(a, b metav1.Time) bool { return a.Equal(&b) })
+
 // saveStatus writes u's status, if it differs from before's, and reads the resource back into u.
 func (r *reconciler) saveStatus(ctx context.Context, before, u *FleetUpgrade) error {
-	if equality.Semantic.DeepEqual(before.Status, u.Status) {
+	if sameStatus.DeepEqual(before.Status, u.Status) {
 		return nil
 	}
 	// An edit of the spec meanwhile does no harm, but a resource made anew must not get this status.
@@ -73,7 +77,10 @@ func (r *reconciler) failures(ctx context.Context, o orchestration.Orchestration
 }
 
 func (u *FleetUpgrade) describe(o orchestration.Orchestration) {
-	u.Status.State, u.Status.Wave, u.Status.Counts = o.State, o.Wave, o.Counts
+	u.Status.State = o.State
+	u.Status.Wave = o.Wave
+	u.Status.Counts = o.Counts
+	u.Status.Driver = o.Driver
 	u.setCondition("Succeeded", o.State == orchestration.Succeeded, string(o.State), o.Description)
 	switch {
 	case o.Pause != nil:

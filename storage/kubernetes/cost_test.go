@@ -15,6 +15,7 @@ import (
 	"github.com/drydock/drydock/storage/kubernetes"
 	"github.com/drydock/drydock/storage/memory"
 	"github.com/drydock/drydock/strategy"
+	"github.com/drydock/drydock/window"
 )
 
 func TestAReadOrACommitOfChecksIsOneRequestAndNoWrite(t *testing.T) {
@@ -78,12 +79,17 @@ func TestTenThousandSmallCommitsAreCheapAndLeaveTheStoreSmall(t *testing.T) {
 }
 
 func newManager(t testing.TB, store storage.Store, runtimes int) *orchestration.Manager {
+	return newManagerUnder(t, nil, store, runtimes)
+}
+
+func newManagerUnder(t testing.TB, policy *window.Policy, store storage.Store, runtimes int) *orchestration.Manager {
 	fleet := make(orchestration.Fleet, runtimes)
 	for i := range fleet {
 		fleet[i] = orchestration.Runtime{ID: fmt.Sprintf("tenant-%05d", i), Labels: map[string]string{"region": fmt.Sprint("region-", i%7)}}
 	}
 	m, err := orchestration.New(orchestration.Config{
 		Store:    store,
+		Policy:   policy,
 		Resolver: fleet,
 		Executor: orchestration.ExecutorFunc(func(context.Context, orchestration.Operation) (orchestration.Result, error) {
 			return orchestration.Result{}, nil
@@ -116,7 +122,10 @@ func TestARolloutOfTwentyThousandRuntimes(t *testing.T) {
 func TestAFullStoreRefusesNewRolloutsAndLetsTheOthersEnd(t *testing.T) {
 	s := newSite(t)
 	s.options.SizeLimit = 64 << 10
-	m := newManager(t, s.open(), 100)
+	// Under a guard, a start creates the most records.
+	policy, err := window.ParsePolicy([]byte(`{"default": "always", "guards": [{"maxDown": 40, "rest": "1ms"}]}`))
+	require.NoError(t, err)
+	m := newManagerUnder(t, policy, s.open(), 100)
 	var taken []string
 	for {
 		id := fmt.Sprint("rollout-", len(taken))
@@ -150,7 +159,7 @@ func TestAFullStoreRefusesNewRolloutsAndLetsTheOthersEnd(t *testing.T) {
 	for _, id := range taken {
 		require.NoError(t, m.Delete(t.Context(), id))
 	}
-	_, err := m.Submit(t.Context(), rollout("next", 1))
+	_, err = m.Submit(t.Context(), rollout("next", 1))
 	assert.NoError(t, err)
 }
 

@@ -18,6 +18,7 @@ spec:
         - {name: Done, type: integer, jsonPath: .status.counts.succeeded}
         - {name: Failed, type: integer, jsonPath: .status.counts.failed}
         - {name: Reason, type: string, jsonPath: '.status.conditions[?(@.type=="Progressing")].reason'}
+        - {name: Driver, type: string, jsonPath: .status.driver.name, priority: 1}
         - {name: Age, type: date, jsonPath: .metadata.creationTimestamp}
       schema:
         openAPIV3Schema:
@@ -63,6 +64,11 @@ spec:
                   type: integer
                   format: int64
                   minimum: 0
+                repaired:
+                  description: Adding a namespace tells the guards that it is up again after a failure.
+                  type: array
+                  maxItems: 1000
+                  items: {type: string}
             status:
               type: object
               properties:
@@ -87,6 +93,17 @@ spec:
                     properties:
                       namespace: {type: string}
                       message: {type: string}
+                driver:
+                  description: The replica that last drove an unfinished rollout, as of its last pass.
+                  type: object
+                  properties:
+                    name: {type: string}
+                    seen: {type: string, format: date-time}
+                    alive: {type: boolean}
+                repaired:
+                  description: The last value of spec.repaired that was acted on.
+                  type: array
+                  items: {type: string}
                 retried:
                   description: The last value of spec.retry that was acted on.
                   type: integer

@@ -6,6 +6,8 @@ data:
     rules:
       - {name: trial, match: {plan: trial}, allow: always}
     default: Sat 22:00-04:00 Europe/Berlin
+    guards:
+      - {name: capacity, match: {app: shop}, per: region, maxDown: 2}
 ---
 apiVersion: drydock.example.com/v1alpha1
 kind: FleetUpgrade
