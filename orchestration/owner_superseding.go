@@ -91,7 +91,8 @@ func (s *superseding) step(r *rollout, at moment) {
 func inherit(r *rollout, postponements map[string]time.Time, now time.Time) {
 	for _, runtime := range sortedKeys(postponements) {
 		op, notBefore := r.byRuntime[runtime], postponements[runtime]
-		rescheduled := op.Immediate || !op.NotBefore.IsZero() && !op.Inherited
+		// A deferral clears Immediate. But one that has deferred has started, so its postponement was over or overruled.
+		rescheduled := op.Immediate || op.Deferrals > 0 || !op.NotBefore.IsZero() && !op.Inherited
 		// A time that has passed matters only if it ends a postponement that was inherited before.
 		matters := notBefore.After(now) || op.NotBefore.After(now)
 		if op.State == Pending && !rescheduled && matters && !notBefore.Equal(op.NotBefore) {
