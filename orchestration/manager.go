@@ -64,7 +64,7 @@ func New(config Config) (*Manager, error) {
 		suspects:  semaphore.NewWeighted(1),
 	}
 	m.store = observedStore{inner: config.Store, manager: m}
-	m.ledger = guard.NewLedger(m.store, m.now)
+	m.ledger = guard.NewLedger(m.store, m.now, m.readLongestRest)
 	return m, nil
 }
 

@@ -101,3 +101,8 @@ func (m *Manager) countStarts(ctx context.Context, runtimes, unbound []string, l
 	}
 	return w.Do(ctx, m.store)
 }
+
+func (m *Manager) readLongestRest(ctx context.Context) (time.Duration, error) {
+	state, err := readStoreState(ctx, m.store)
+	return state.LongestRest, err
+}

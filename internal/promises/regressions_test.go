@@ -16,6 +16,7 @@ import (
 	"github.com/drydock/drydock/storage"
 	"github.com/drydock/drydock/storage/memory"
 	"github.com/drydock/drydock/strategy"
+	"github.com/drydock/drydock/window"
 )
 
 // direct plays a fixed story in a world of one runtime, where nothing goes
@@ -213,5 +214,66 @@ func TestAWaveWithNoSoakThatPassedWhileTheClockWasAheadHoldsNothingUp(t *testing
 		w.locked(func() { w.ask(r, w.approve(r)) })
 		time.Sleep(2 * time.Minute)
 		w.locked(func() { require.Equal(t, orchestration.Succeeded, r.State, w.told()) })
+	})
+}
+
+func TestAReplicaThatKnowsOnlyAShorterRestDoesNotEndALongerOne(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		store := memory.New()
+		fleet := orchestration.Fleet{
+			{ID: "a1", Labels: labels{"cluster": "a"}}, {ID: "a2", Labels: labels{"cluster": "a"}},
+			{ID: "b1", Labels: labels{"cluster": "b"}}, {ID: "b2", Labels: labels{"cluster": "b", "health": "failing"}},
+		}
+		replica := func(rest time.Duration) *orchestration.Manager {
+			return must(orchestration.New(orchestration.Config{
+				Store: store, Resolver: fleet,
+				Executor: orchestration.ExecutorFunc(func(context.Context, orchestration.Operation) (orchestration.Result, error) {
+					return orchestration.Result{}, nil
+				}),
+				Policy: must(window.NewPolicy(window.PolicySpec{
+					Guards: []window.GuardSpec{{Per: "cluster", MaxDown: "1", Rest: rest}}, Down: labels{"health": "failing"},
+				})),
+			}))
+		}
+		ctx, stop := context.WithCancel(t.Context())
+		var running sync.WaitGroup
+		defer running.Wait()
+		defer stop()
+		// It waits for b2, and so keeps an eye on who is down.
+		running.Go(func() { _, _ = replica(10*time.Second).Run(ctx, orchestration.Spec{Targets: orchestration.IDs("b1")}) })
+		time.Sleep(pollInterval)
+
+		began := time.Now()
+		must(replica(2*time.Minute).Run(ctx, orchestration.Spec{Targets: orchestration.IDs("a1", "a2")}))
+		require.GreaterOrEqual(t, time.Since(began), 2*time.Minute)
+	})
+}
+
+func TestAPostponementThatAPersonOverruledStaysOverruled(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		ctx, store, calls := t.Context(), memory.New(), 0
+		// Each pass is a new owner's, which asks the superseded orchestration for its postponements again.
+		replica := func() *orchestration.Manager {
+			return must(orchestration.New(orchestration.Config{
+				Store: store, Resolver: orchestration.Fleet{{ID: "r0"}},
+				Executor: orchestration.ExecutorFunc(func(context.Context, orchestration.Operation) (orchestration.Result, error) {
+					calls++
+					return orchestration.Defer(time.Minute, "a backup is running"), nil
+				}),
+			}))
+		}
+		client, runtimes := replica(), []string{"r0"}
+		must(client.Submit(ctx, orchestration.Spec{ID: "old", Targets: orchestration.All(), Start: time.Now().Add(time.Hour)}))
+		must(replica().Reconcile(ctx, "old"))
+		require.NoError(t, client.Reschedule(ctx, "old", runtimes, orchestration.When{NotBefore: time.Now().Add(24 * time.Hour)}))
+		must(client.Submit(ctx, orchestration.Spec{ID: "new", Targets: orchestration.All(), Supersedes: []string{"old"}}))
+		must(replica().Reconcile(ctx, "new"))
+		require.Zero(t, calls)
+
+		require.NoError(t, client.Reschedule(ctx, "new", runtimes, orchestration.When{Immediate: true}))
+		must(replica().Reconcile(ctx, "new"))
+		time.Sleep(time.Minute)
+		must(replica().Reconcile(ctx, "new"))
+		require.Equal(t, 2, calls)
 	})
 }

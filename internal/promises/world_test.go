@@ -162,7 +162,7 @@ func (w *world) told() string { return strings.Join(w.story, "\n") }
 
 func (w *world) require(kept bool, promise, format string, args ...any) {
 	if !kept && w.broken == "" {
-		w.broken = promise + ": " + fmt.Sprintf(format, args...)
+		w.broken = fmt.Sprintf("%s: at %s, %s", promise, w.clock(time.Now()), fmt.Sprintf(format, args...))
 	}
 }
 

@@ -24,6 +24,8 @@ type Ledger struct {
 	store storage.Store
 	now   func() time.Time
 	turn  *semaphore.Weighted
+	// readLongestRest asks the store for the longest rest that any guard has had.
+	readLongestRest func(context.Context) (time.Duration, error)
 
 	// Only the holder of the turn uses these.
 	version     storage.Version // the shared one, as last read or written
@@ -47,8 +49,11 @@ type Ledger struct {
 }
 
 // NewLedger returns a ledger that has read nothing yet.
-func NewLedger(store storage.Store, now func() time.Time) *Ledger {
-	return &Ledger{store: store, now: now, turn: semaphore.NewWeighted(1), records: map[string]Down{}, waiting: map[wake.Signal]bool{}}
+func NewLedger(store storage.Store, now func() time.Time, readLongestRest func(context.Context) (time.Duration, error)) *Ledger {
+	return &Ledger{
+		store: store, now: now, readLongestRest: readLongestRest,
+		turn: semaphore.NewWeighted(1), records: map[string]Down{}, waiting: map[wake.Signal]bool{},
+	}
 }
 
 // Guards returns the guards of a policy over a listing, which may be nil. It
@@ -260,6 +265,16 @@ func (l *Ledger) set(d Down) {
 // sweep deletes the records of runtimes whose rests are over.
 func (l *Ledger) sweep(ctx context.Context) error {
 	now := l.now()
+	if !l.anyIsUp(now) {
+		return nil
+	}
+	// Another manager may have a guard with a longer rest than this one has heard of.
+	longestRest, err := l.readLongestRest(ctx)
+	if err != nil {
+		return err
+	}
+	l.longestRest = max(l.longestRest, longestRest)
+
 	var w record.Writes
 	var swept []Down
 	for _, d := range l.records {
@@ -280,4 +295,14 @@ func (l *Ledger) sweep(ctx context.Context) error {
 	}
 	l.Changed()
 	return nil
+}
+
+// anyIsUp needs the turn.
+func (l *Ledger) anyIsUp(now time.Time) bool {
+	for _, d := range l.records {
+		if d.IsUp(l.longestRest, now) {
+			return true
+		}
+	}
+	return false
 }
