@@ -142,3 +142,15 @@ func TestAStartThatTookLongerThanTheLeaseToCommitIsDecidedAgain(t *testing.T) {
 		assert.Equal(t, "a pending", o.states())
 	})
 }
+
+func TestANoticeDeliveredWhileTheClockWasAheadHoldsNothingWithoutAPeriod(t *testing.T) {
+	scenario(t, "a b", func(t *testing.T, w *world) {
+		hookSetters["notifier"](w, firstCall(func(context.Context) error {
+			w.shiftClock(24 * time.Hour)
+			return nil
+		}))
+		o, _ := w.launch(orch.Spec{Notify: true})
+		w.shiftClock(-24 * time.Hour)
+		assert.Equal(t, "succeeded 00:10", o.end())
+	})
+}

@@ -40,7 +40,12 @@ func (r *rollout) reviewNotices(op *operation, waveOpens, now time.Time) (issued
 
 // markDelivered takes the first notice out of an operation's outbox.
 func (r *rollout) markDelivered(op *operation, now time.Time) {
-	op.Notices = op.Notices.Delivered(op.Attempt, now.Add(r.spec().Notice))
+	periodEnd := now.Add(r.spec().Notice)
+	if r.spec().Notice == 0 {
+		// Only the time that was announced binds it, even if the clock is ahead just now.
+		periodEnd = soonest(now, op.Notices.Outbox[0].NotBefore)
+	}
+	op.Notices = op.Notices.Delivered(op.Attempt, periodEnd)
 }
 
 // nextNotice is the first notice in an operation's outbox, as the notifier gets it.
