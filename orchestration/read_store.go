@@ -149,9 +149,13 @@ func (s *summary) driver(now time.Time) *Driver {
 	switch {
 	case s.header.State.Ended() || !s.header.Driven && l.Name == "":
 		return nil
+	case l.Name == "" && l.Owner == "":
+		// The name went with the lease when the orchestration ended, before a retry reopened
+		// it. Or the first release, which gives no name, has shut down.
+		return &Driver{Name: "an earlier process", Seen: cmp.Or(s.progress.UpdatedAt, s.header.UpdatedAt)}
 	case l.Name == "":
 		// The first release says neither who it is nor when it renewed its lease.
-		return &Driver{Name: "a process of the first release", Seen: cmp.Or(s.progress.UpdatedAt, s.header.UpdatedAt), Alive: l.Owner != ""}
+		return &Driver{Name: "a process of the first release", Seen: cmp.Or(s.progress.UpdatedAt, s.header.UpdatedAt), Alive: true}
 	}
 	return &Driver{Name: l.Name, Seen: l.Seen, Alive: l.Alive(now)}
 }

@@ -137,3 +137,10 @@ func TestAnOldRolloutSkipsWhatAHotfixHasOvertaken(t *testing.T) {
 	s.exits(0, s.run(note))
 	assert.Equal(t, []string{"v1/a", "v1/c", "v2/b"}, s.words("done"))
 }
+
+func TestARetryOfAFinishedRolloutHasNobodyDriving(t *testing.T) {
+	s := newSite(t, everything, "id\na\n")
+	s.exits(1, s.run("false"))
+	s.must("retry", "r")
+	assert.Contains(t, s.must("status", "r"), "nobody is driving; an earlier process last did")
+}
