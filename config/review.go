@@ -83,6 +83,10 @@ func keysOf(spec *orchestration.Spec) (uses []keyUse) {
 		}
 	}
 	use("limits", slices.Sorted(maps.Keys(spec.Limits))...)
+	if order := spec.Order; order != nil {
+		use("order.per", order.Per)
+		use("order.by", order.By)
+	}
 	return uses
 }
 
@@ -164,10 +168,10 @@ func (r *review) selectors(explained map[string]bool) {
 	}
 }
 
-// budget warns if so much of the first wave may fail that it proves little.
+// budget warns if so much of the first wave may fail that it proves little, unless that wave has a budget of its own.
 func (r *review) budget() {
 	spec, total := r.Spec, len(r.targeted)
-	if len(spec.Waves) == 0 {
+	if len(spec.Waves) == 0 || !spec.Waves[0].MaxFailures.IsZero() {
 		return
 	}
 	first, size := spec.Waves[0], total

@@ -89,6 +89,10 @@ func TestReviewOfASpec(t *testing.T) {
 		everyRuntime + "waves: [{name: a, size: 25%}]\nmaxFailures: 15%":                              `maxFailures: the budget of 3 is more than half of the first wave, "a", which has 5`,
 		everyRuntime + "waves: [{name: a, size: 10, select: {labels: {region: us}}}]\nmaxFailures: 1": `which has 1`,
 		everyRuntime + "waves: [{name: a, size: 25%}]\nmaxFailures: 14%":                              "",
+		everyRuntime + "waves: [{name: a, size: 25%, maxFailures: 1}]\nmaxFailures: 15%":              "",
+		everyRuntime + "order: {per: regoin, by: plan, values: [trial]}":                              `order.per: no runtime has the label "regoin" (did you mean "region"?)`,
+		everyRuntime + "order: {per: region, by: role, values: [replica]}":                            `order.by: no runtime has the label "role"`,
+		everyRuntime + "order: {per: Region, by: plan, values: trial}":                                "",
 		everyRuntime + "maxFailures: 20\nlimits: {Region: 1}":                                         "",
 	} {
 		if problems := review(t, rollout, fleet); want == "" {

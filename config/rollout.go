@@ -78,6 +78,12 @@ func foldSelectors(spec *orchestration.Spec) {
 		foldKeys(s.Match)
 	}
 	foldKeys(spec.Limits)
+	if order := spec.Order; order != nil {
+		order.Per, order.By = fold(order.Per), fold(order.By)
+		for i, value := range order.Values {
+			order.Values[i] = fold(trim(value))
+		}
+	}
 	for i, s := range spec.Targets.Exclude {
 		spec.Targets.Exclude[i].IDs = withSpellings(s.IDs)
 	}

@@ -33,8 +33,8 @@ func (m *Manager) Approve(ctx context.Context, id, wave string, options ...Optio
 }
 
 // Update changes the pace of the orchestration with the spec's ID: Parallel,
-// Limits, Spacing, Estimate, Timeout, Overrun, Retries and MaxFailures. Any
-// other difference is an [ErrConflict] that names the field. A lower limit
+// Limits, Spacing, Estimate, Timeout, Overrun, Retries and MaxFailures, and the
+// waves' own Parallel and MaxFailures. Any other difference is an [ErrConflict] that names the field. A lower limit
 // interrupts nothing.
 func (m *Manager) Update(ctx context.Context, spec Spec, options ...Option) error {
 	spec, err := normalize(spec)
@@ -60,7 +60,7 @@ func (m *Manager) Update(ctx context.Context, spec Spec, options ...Option) erro
 const maxInsertsSize = 8 << 20
 
 // Insert adds runtimes to an unfinished orchestration, also ones that were
-// skipped or canceled. They join the last wave. The orchestration does not
+// skipped or canceled. They join the last wave, or their group's. The orchestration does not
 // finish before its owner has resolved the targets and created the operations.
 //
 // A runtime that the spec excludes is added only by a selector that names its ID.

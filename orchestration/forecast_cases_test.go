@@ -40,7 +40,7 @@ type forecastCase struct {
 }
 
 func TestForecastCases(t *testing.T) {
-	for _, name := range []string{"forecasts.json", "forecasts-edges.json", "forecasts-guards.json"} {
+	for _, name := range []string{"forecasts.json", "forecasts-edges.json", "forecasts-guards.json", "forecasts-order.json"} {
 		data, err := os.ReadFile("testdata/" + name)
 		require.NoError(t, err)
 		var file struct {

@@ -23,16 +23,19 @@ import (
 	"github.com/drydock/drydock/window/windowtest"
 )
 
-var forecastSeeds = flag.Int("forecast.seeds", 300, "how many random rollouts to run beside their forecasts; half as many again have guards")
+var forecastSeeds = flag.Int("forecast.seeds", 300, "how many random rollouts to run beside their forecasts; as many again may have guards and an order")
 
 // The manager runs a random rollout on a fake clock. It is forecast before it is
 // submitted and at random moments on the way, and every forecast must come true.
 func TestForecastIsWhatTheManagerDoes(t *testing.T) {
 	t.Parallel()
 	var ran, finished, paused, stuck, midway int
-	for seed := range *forecastSeeds * 3 / 2 {
+	for seed := range *forecastSeeds * 2 {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
-			w := forecastRandomWorld(t, forecastDice{rand.New(rand.NewPCG(uint64(seed), 6))}, seed >= *forecastSeeds)
+			w := forecastRandomWorld(t, forecastDice{rand.New(rand.NewPCG(uint64(seed), 6))}, seed >= *forecastSeeds && seed%2 == 0)
+			if seed >= *forecastSeeds && seed%4 < 2 {
+				w.addOrderAndPace()
+			}
 			defer func() {
 				if t.Failed() {
 					text, _ := json.Marshal(w)
@@ -172,8 +175,8 @@ func (w *forecastWorld) drive(t *testing.T) (forecasts []orchestration.Forecast,
 		if !maps.Equal(counts, o.Counts) {
 			counts, countsChanged = o.Counts, now
 		}
-		// What waits for a broken runtime is announced anew for every window, and that never ends.
-		if w.guarded && now.After(countsChanged.AddDate(1, 0, 0)) {
+		// What waits behind a failure is announced anew for every window, and that never ends.
+		if (w.guarded || w.Spec.Order != nil) && now.After(countsChanged.AddDate(1, 0, 0)) {
 			break
 		}
 		switch {
@@ -314,6 +317,19 @@ func forecastRandomWorld(t *testing.T, d forecastDice, guarded bool) *forecastWo
 		}
 	}
 	return w
+}
+
+func (w *forecastWorld) addOrderAndPace() {
+	d := w.dice
+	w.Spec.Order = &strategy.Order{Per: "rack", By: "region", Values: forecastPick(d, []string{"us"}, []string{"ap", "eu"})}
+	for i := range w.Spec.Waves {
+		if d.oneIn(2) {
+			w.Spec.Waves[i].Parallel = d.amount(3)
+		}
+		if d.oneIn(2) && !w.Spec.MaxFailures.IsZero() {
+			w.Spec.Waves[i].MaxFailures = strategy.Count(d.IntN(2))
+		}
+	}
 }
 
 func forecastAddGuards(t *testing.T, d forecastDice, policy *window.Policy) *window.Policy {

@@ -150,7 +150,7 @@ func (t *targets) create(r *rollout, current *resolution, now time.Time) {
 
 // newAttempt gives a runtime its first operation if ended is nil, and otherwise the one after that.
 func newAttempt(r *rollout, l listed, ended *operation, now time.Time) *operation {
-	wave := r.committed.waves().LastWave()
+	wave := r.waveToJoin(l.Runtime)
 	if ended == nil {
 		return r.join(operationRecord{
 			Runtime: l.Runtime, Attempt: 1, State: Pending, Wave: wave, CreatedAt: now,

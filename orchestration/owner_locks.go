@@ -131,7 +131,7 @@ func (l *locks) admit(ctx context.Context, r *rollout, starts []strategy.Start, 
 	for i, a := range proposed {
 		switch verdict := claim.Admit(r.request(a.op), facts[i]); verdict.Ruling {
 		case claim.Overtaken:
-			r.move(a.op, Skipped, fmt.Sprintf("overtaken by the later orchestration %q, which has started on this runtime", verdict.By), now)
+			skipOvertaken(r, a.op, verdict.By, now)
 		case claim.Outdated:
 			r.move(a.op, Failed, fmt.Sprintf("the retry was refused: the later orchestration %q has since started on this runtime", verdict.By), now)
 		case claim.Superseded:
@@ -146,6 +146,15 @@ func (l *locks) admit(ctx context.Context, r *rollout, starts []strategy.Start, 
 	}
 	l.readAheadIfFruitless(r, locked > 0 && len(admitted) == 0)
 	return admitted, nil
+}
+
+// skipOvertaken skips an operation with those that the order has behind it. They
+// are saved first, so that no crash leaves them free to start.
+func skipOvertaken(r *rollout, op *operation, by string, now time.Time) {
+	for _, later := range r.behind(op) {
+		r.move(later, Skipped, fmt.Sprintf("it comes after %s, which the later orchestration %q has overtaken", op.Runtime.ID, by), now)
+	}
+	r.move(op, Skipped, fmt.Sprintf("overtaken by the later orchestration %q, which has started on this runtime", by), now)
 }
 
 func (l *locks) readFacts(ctx context.Context, s *summary, runtimes []string) ([]claim.Facts, error) {

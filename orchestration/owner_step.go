@@ -142,7 +142,7 @@ func (o *owner) runParts(ctx context.Context, at moment) (strategy.Plan, error) 
 // that are pending in a canceled orchestration.
 func (o *owner) track(now time.Time) {
 	r := o.rollout
-	for len(r.working.touched) > 0 {
+	for r.regroup(); len(r.working.touched) > 0; r.regroup() {
 		touched := r.working.touched
 		r.working.touched = nil
 		for _, op := range touched {

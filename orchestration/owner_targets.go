@@ -190,7 +190,9 @@ func (r *rollout) joins(l listed, op *operation) bool {
 // the listing is newer than any control that asked for one.
 func refresh(r *rollout, op *operation, runtime Runtime, confirms bool) {
 	confirmed := op.AwaitsResolver && confirms && !op.State.Ended()
-	differs := !op.State.Ended() && !sameRuntime(op.Runtime, runtime)
+	// Under an order a failed operation holds others, so its rank and group still matter.
+	follows := !op.State.Ended() || op.State == Failed && r.spec().Order != nil
+	differs := follows && !sameRuntime(op.Runtime, runtime)
 	if !op.Missing && !confirmed && !differs {
 		return
 	}

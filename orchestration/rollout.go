@@ -48,6 +48,7 @@ type workingState struct {
 
 	// touched are the operations that the owner's parts have to look at again.
 	touched []*operation
+	groups  groupIndex
 	// joins counts the times that a runtime has been given an operation.
 	joins int
 	// fault is the first thing that could not be done. It stops the owner.

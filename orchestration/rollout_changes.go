@@ -40,17 +40,22 @@ func (r *rollout) reassign(op *operation) bool {
 	if wave == op.Wave {
 		return false
 	}
+	op.moveToWave(wave, fmt.Sprintf("moved to wave %q, as wave %q no longer selects it", waves.WaveName(wave), waves.WaveName(op.Wave)))
+	return true
+}
+
+func (op *operation) moveToWave(wave int, message string) {
 	if op.NextCall.IsZero() && !op.AwaitsFactory { // Otherwise its message says what it waits for.
-		op.Message = fmt.Sprintf("moved to wave %q, as wave %q no longer selects it", waves.WaveName(wave), waves.WaveName(op.Wave))
+		op.Message = record.Clip(message)
 	}
 	op.Wave = wave
 	op.notable = true
-	return true
 }
 
 // touch tells the strategy and the owner's parts to look at an operation again.
 func (r *rollout) touch(op *operation) {
 	r.working.touched = append(r.working.touched, op)
+	r.fileInGroup(op)
 	if r.waves == nil {
 		return
 	}
@@ -63,6 +68,7 @@ func (r *rollout) touch(op *operation) {
 func (r *rollout) join(first operationRecord) *operation {
 	op := &operation{operationRecord: first}
 	r.add(op)
+	r.fileInGroup(op)
 	r.working.joins++
 	if r.waves != nil {
 		if err := r.waves.Insert(r.item(op)); err != nil {

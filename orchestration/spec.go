@@ -3,6 +3,7 @@ package orchestration
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"sync"
 	"time"
 
@@ -53,6 +54,8 @@ type Spec struct {
 
 	// Waves divides the runtimes into groups that go one after another.
 	Waves []Wave
+	// Order has the runtimes of each group go rank by rank, as replicas before their primary. Nil is none.
+	Order *strategy.Order
 	// MaxFailures is the failure budget: one more pauses the orchestration.
 	// The default is no budget, or zero failures if there are waves.
 	MaxFailures strategy.Amount
@@ -92,6 +95,9 @@ type Wave struct {
 	// PromoteAt passes the wave once that many have succeeded, so that
 	// stragglers hold nobody up. By default it passes when all have ended.
 	PromoteAt strategy.Amount
+	// Parallel and MaxFailures hold for the wave's operations, beside those of
+	// the spec, which must then be set too. Their percentages are of the wave.
+	Parallel, MaxFailures strategy.Amount
 	// Soak is the wait between this wave's passing and the next one's opening.
 	Soak time.Duration
 	// Approval keeps the wave closed until [Manager.Approve].
@@ -131,6 +137,7 @@ func (s Spec) Validate() error {
 			w.Select.validate(&f, fmt.Sprintf("waves[%d].select", i))
 		}
 	}
+	checkOrder(&f, s.Order)
 	for i, id := range s.Supersedes {
 		place := fmt.Sprintf("supersedes[%d]", i)
 		f.check(place, record.CheckName(id))
@@ -142,12 +149,34 @@ func (s Spec) Validate() error {
 	return f.err()
 }
 
+// checkOrder adds what the store asks of an order to what the strategy does.
+func checkOrder(f *faults, order *strategy.Order) {
+	if order == nil {
+		return
+	}
+	if order.Per != "" {
+		f.check("order.per", record.CheckName(order.Per))
+	}
+	if order.By != "" {
+		f.check("order.by", record.CheckName(order.By))
+	}
+	for i, value := range order.Values {
+		f.check(fmt.Sprintf("order.values[%d]", i), record.CheckName(value))
+	}
+}
+
+// needsFormat2 reports whether the spec has a key that the first release does not know.
+func (s Spec) needsFormat2() bool {
+	hasOwnPace := func(w Wave) bool { return !w.Parallel.IsZero() || !w.MaxFailures.IsZero() }
+	return s.Overtakes || s.Order != nil || slices.ContainsFunc(s.Waves, hasOwnPace)
+}
+
 // strategy is the part of the spec that decides who starts when.
 func (s Spec) strategy() strategy.Config {
-	c := strategy.Config{Pace: s.pace(), MaxFailures: s.MaxFailures, Start: s.Start}
+	c := strategy.Config{Pace: s.pace(), Order: s.Order, MaxFailures: s.MaxFailures, Start: s.Start}
 	for _, w := range s.Waves {
 		wave := strategy.Wave{
-			Name: w.Name, Size: w.Size, PromoteAt: w.PromoteAt,
+			Name: w.Name, Size: w.Size, PromoteAt: w.PromoteAt, Parallel: w.Parallel, MaxFailures: w.MaxFailures,
 			Soak: w.Soak, Approval: w.Approval, Optional: w.Optional,
 		}
 		if w.Select != nil {
@@ -174,6 +203,11 @@ func (s Spec) withPaceOf(other Spec) Spec {
 	s.Overrun = other.Overrun
 	s.Retries = other.Retries
 	s.MaxFailures = other.MaxFailures
+	s.Waves = slices.Clone(s.Waves)
+	for i := range min(len(s.Waves), len(other.Waves)) {
+		s.Waves[i].Parallel = other.Waves[i].Parallel
+		s.Waves[i].MaxFailures = other.Waves[i].MaxFailures
+	}
 	return s
 }
 

@@ -34,6 +34,7 @@ func (s Spec) MarshalJSON() ([]byte, error) {
 		Overrun       *durationText              `json:"overrun,omitempty"`
 		Retries       *int                       `json:"retries,omitempty"`
 		Waves         []Wave                     `json:"waves,omitempty"`
+		Order         *strategy.Order            `json:"order,omitempty"`
 		MaxFailures   strategy.Amount            `json:"maxFailures,omitzero"`
 		Supersedes    []string                   `json:"supersedes,omitempty"`
 		Overtakes     bool                       `json:"overtakes,omitempty"`
@@ -46,7 +47,7 @@ func (s Spec) MarshalJSON() ([]byte, error) {
 		s.ID, s.Kind, s.Parameters, s.Targets, s.Start.UTC(),
 		s.Parallel, s.Limits, durationText(s.Spacing), durationText(s.Estimate),
 		durationText(s.Timeout), (*durationText)(s.Overrun), s.Retries,
-		s.Waves, s.MaxFailures, s.Supersedes, s.Overtakes, s.Notify, durationText(s.Notice),
+		s.Waves, s.Order, s.MaxFailures, s.Supersedes, s.Overtakes, s.Notify, durationText(s.Notice),
 		s.IgnoreWindows, s.IgnoreFreezes, s.DryRun,
 	})
 }
@@ -61,14 +62,16 @@ func (s *Spec) UnmarshalJSON(data []byte) error { return decodeInto(s, data, rea
 // MarshalJSON writes the wave as [Spec.MarshalJSON] does.
 func (w Wave) MarshalJSON() ([]byte, error) {
 	return json.Marshal(struct {
-		Name      string          `json:"name,omitempty"`
-		Select    *Selector       `json:"select,omitempty"`
-		Size      strategy.Amount `json:"size,omitzero"`
-		PromoteAt strategy.Amount `json:"promoteAt,omitzero"`
-		Soak      durationText    `json:"soak,omitempty"`
-		Approval  bool            `json:"approval,omitempty"`
-		Optional  bool            `json:"optional,omitempty"`
-	}{w.Name, w.Select, w.Size, w.PromoteAt, durationText(w.Soak), w.Approval, w.Optional})
+		Name        string          `json:"name,omitempty"`
+		Select      *Selector       `json:"select,omitempty"`
+		Size        strategy.Amount `json:"size,omitzero"`
+		PromoteAt   strategy.Amount `json:"promoteAt,omitzero"`
+		Parallel    strategy.Amount `json:"parallel,omitzero"`
+		MaxFailures strategy.Amount `json:"maxFailures,omitzero"`
+		Soak        durationText    `json:"soak,omitempty"`
+		Approval    bool            `json:"approval,omitempty"`
+		Optional    bool            `json:"optional,omitempty"`
+	}{w.Name, w.Select, w.Size, w.PromoteAt, w.Parallel, w.MaxFailures, durationText(w.Soak), w.Approval, w.Optional})
 }
 
 // UnmarshalJSON reads a wave as strictly as [Spec.UnmarshalJSON] does.
@@ -147,7 +150,7 @@ func notNull(v document.Value) document.Value {
 
 func readSpec(v document.Value) Spec {
 	o := v.Object("id", "kind", "parameters", "targets", "start", "parallel", "limits", "spacing",
-		"estimate", "timeout", "overrun", "retries", "waves", "maxFailures", "supersedes", "overtakes",
+		"estimate", "timeout", "overrun", "retries", "waves", "order", "maxFailures", "supersedes", "overtakes",
 		"notify", "notice", "ignoreWindows", "ignoreFreezes", "dryRun")
 	get := func(key string) document.Value { return notNull(o.Get(key)) }
 	s := Spec{
@@ -171,6 +174,9 @@ func readSpec(v document.Value) Spec {
 		IgnoreFreezes: get("ignoreFreezes").Bool(),
 		DryRun:        get("dryRun").Bool(),
 	}
+	if order := get("order"); order.Present() {
+		s.Order = new(readOrder(order))
+	}
 	if overrun := get("overrun"); overrun.Present() {
 		s.Overrun = new(overrun.Duration())
 	}
@@ -181,20 +187,27 @@ func readSpec(v document.Value) Spec {
 }
 
 func readWave(v document.Value) Wave {
-	o := v.Object("name", "select", "size", "promoteAt", "soak", "approval", "optional")
+	o := v.Object("name", "select", "size", "promoteAt", "parallel", "maxFailures", "soak", "approval", "optional")
 	get := func(key string) document.Value { return notNull(o.Get(key)) }
 	w := Wave{
-		Name:      o.Get("name").Text(),
-		Size:      readAmount(get("size")),
-		PromoteAt: readAmount(get("promoteAt")),
-		Soak:      get("soak").Duration(),
-		Approval:  get("approval").Bool(),
-		Optional:  get("optional").Bool(),
+		Name:        o.Get("name").Text(),
+		Size:        readAmount(get("size")),
+		PromoteAt:   readAmount(get("promoteAt")),
+		Parallel:    readAmount(get("parallel")),
+		MaxFailures: readAmount(get("maxFailures")),
+		Soak:        get("soak").Duration(),
+		Approval:    get("approval").Bool(),
+		Optional:    get("optional").Bool(),
 	}
 	if selector := get("select"); selector.Written() {
 		w.Select = new(readSelector(selector))
 	}
 	return w
+}
+
+func readOrder(v document.Value) strategy.Order {
+	o := v.Object("per", "by", "values")
+	return strategy.Order{Per: o.Get("per").Text(), By: o.Get("by").Text(), Values: readNames(o.Get("values"))}
 }
 
 func readTargets(v document.Value) Targets {

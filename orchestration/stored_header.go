@@ -54,7 +54,7 @@ type insert struct {
 // the highest of all the orchestration's records, so that a release which could
 // not read one of them refuses the whole orchestration.
 func (h *header) NeedsFormat() record.Format {
-	if h.Spec.Overtakes {
+	if h.Spec.needsFormat2() {
 		return max(h.Format, 2)
 	}
 	return h.Format

@@ -17,6 +17,9 @@ import (
 // the lowest ID. Items that can never start come after the others, and those
 // that have ended last, since they can prove nothing. Inserted items join
 // [Config.LastWave].
+//
+// Under an [Order], a wave takes each item with its whole group, if it selects
+// every member, until it has its size or more. An inserted item goes with its group.
 func (c Config) Assign(items []Item, from time.Time) {
 	left := make([]candidate, 0, len(items))
 	for i := range items {
@@ -32,6 +35,7 @@ func (c Config) Assign(items []Item, from time.Time) {
 		c.sortBySoonest(left, from)
 	}
 	targeted := len(left)
+	left, mates := c.Order.gather(left, items)
 	for i, w := range c.Waves {
 		room := targeted
 		if !w.Size.IsZero() {
@@ -41,9 +45,9 @@ func (c Config) Assign(items []Item, from time.Time) {
 		// looked at, so that a small wave costs little.
 		seen, kept := 0, 0
 		for ; seen < len(left) && room > 0; seen++ {
-			if item := left[seen].item; w.Select == nil || w.Select(item.ID, item.Labels) {
+			if item := left[seen].item; w.selects(item) && w.selectsAll(mates[item]) {
 				item.Wave = i
-				room--
+				room -= 1 + countTargeted(mates[item])
 			} else {
 				left[kept] = left[seen]
 				kept++
@@ -52,14 +56,64 @@ func (c Config) Assign(items []Item, from time.Time) {
 		copy(left[seen-kept:], left[:kept])
 		left = left[seen-kept:]
 	}
+	for first, others := range mates {
+		for _, item := range others {
+			item.Wave = first.Wave
+		}
+	}
+}
+
+func (w *Wave) selects(item *Item) bool { return w.Select == nil || w.Select(item.ID, item.Labels) }
+
+func (w *Wave) selectsAll(items []*Item) bool {
+	return !slices.ContainsFunc(items, func(item *Item) bool { return !w.selects(item) })
+}
+
+func countTargeted(items []*Item) (n int) {
+	for _, item := range items {
+		if !item.Inserted {
+			n++
+		}
+	}
+	return n
+}
+
+// gather keeps only the first candidate of each group, and returns the group's other items by that one's.
+func (o *Order) gather(candidates []candidate, items []Item) (firsts []candidate, mates map[*Item][]*Item) {
+	if o == nil {
+		return candidates, nil
+	}
+	firstOf := map[string]*Item{}
+	for _, c := range candidates {
+		if group := o.Group(c.item.Labels); group == "" {
+			firsts = append(firsts, c)
+		} else if firstOf[group] == nil {
+			firstOf[group] = c.item
+			firsts = append(firsts, c)
+		}
+	}
+	mates = map[*Item][]*Item{}
+	for i := range items {
+		if first := firstOf[o.Group(items[i].Labels)]; first != nil && first != &items[i] {
+			mates[first] = append(mates[first], &items[i])
+		}
+	}
+	return firsts, mates
 }
 
 // Reassign returns the wave for a pending item whose labels may have changed
 // since it was assigned. That is its own for as long as that selects it, and
 // otherwise the first later one that does, whatever its size.
-func (c Config) Reassign(item Item) int {
-	wave := max(item.Wave, 0)
-	for wave < len(c.Waves) && c.Waves[wave].Select != nil && !c.Waves[wave].Select(item.ID, item.Labels) {
+//
+// Under an [Order], pass all the pending items of a group, as they move together.
+// Their wave is the first that selects them all, from the latest that any is in.
+func (c Config) Reassign(items ...Item) int {
+	wave := 0
+	for _, item := range items {
+		wave = max(wave, item.Wave)
+	}
+	leftOut := func(item Item) bool { return !c.Waves[wave].selects(&item) }
+	for wave < len(c.Waves) && slices.ContainsFunc(items, leftOut) {
 		wave++
 	}
 	return wave
@@ -89,13 +143,13 @@ func (c Config) sortBySoonest(candidates []candidate, from time.Time) {
 				answers[q] = outlook
 			}
 		}
-		outlook.id = item.ID
+		outlook.tie = item.ID
 		candidates[i].outlook = outlook
 	}
 	slices.SortFunc(candidates, func(a, b candidate) int {
 		if by := cmp.Or(cmp.Compare(a.outlook.sec, b.outlook.sec), cmp.Compare(a.outlook.nsec, b.outlook.nsec)); by != 0 {
 			return by
 		}
-		return strings.Compare(a.outlook.id, b.outlook.id)
+		return strings.Compare(a.outlook.tie, b.outlook.tie)
 	})
 }

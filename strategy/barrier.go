@@ -37,7 +37,7 @@ func (w *Waves) Waiting(now time.Time) (Wait, bool) {
 		}
 		b := w.barrier(i, now, nil)
 		e, k := front(shelf, later(now, b.until), !b.until.IsZero() && !b.more)
-		if k.id = outlook.id; best == nil || k.before(&outlook) {
+		if k.tie = outlook.tie; best == nil || k.before(&outlook) {
 			best, outlook = e, k
 		}
 		if outlook.sec != never {
@@ -104,7 +104,7 @@ func (w *Waves) waveClause(wave int) string {
 	case !w.entered():
 		return clause + ", which has not been approved yet"
 	case !w.wave().PromoteAt.IsZero():
-		return fmt.Sprintf("%s, which needs %d to succeed and has %d", clause, w.quorum(), t.in[succeeded])
+		return fmt.Sprintf("%s, which needs %d to succeed and has %d", clause, w.quorum(), w.successes())
 	}
 	return fmt.Sprintf("%s, which has %d of %d still to end", clause, t.unfinished(), t.total)
 }
@@ -117,16 +117,20 @@ func (w *Waves) unprovenClause() string {
 	case t.in[succeeded] == 0:
 		return fmt.Sprintf("wave %q ended with no success, so it proved nothing", w.name())
 	}
-	return fmt.Sprintf("wave %q needs %d to succeed, and ended with %d", w.name(), w.quorum(), t.in[succeeded])
+	return fmt.Sprintf("wave %q needs %d to succeed, and ended with %d", w.name(), w.quorum(), w.successes())
 }
 
-func budgetClause(failures int, allowed string, round int) string {
-	clause := fmt.Sprintf("%d operations have failed", failures)
-	if failures == 1 {
+func (w *Waves) failuresClause(t *tally) string {
+	clause := fmt.Sprintf("%d operations have failed", t.in[failed])
+	if t.in[failed] == 1 {
 		clause = "1 operation has failed"
 	}
-	if round > 0 {
+	if w.checkpoint.Round > 0 {
 		clause += " since failures were last accepted"
 	}
-	return clause + ", and maxFailures is " + allowed
+	return clause
+}
+
+func budgetClause(t *tally, budget Amount) string {
+	return "maxFailures is " + share(budget.of(t.targeted), budget, t.targeted)
 }

@@ -158,6 +158,21 @@ func BenchmarkLimitsAndWindows(b *testing.B) {
 	})
 }
 
+// The fleet is in groups of three, of which one is the primary.
+func BenchmarkOrder(b *testing.B) {
+	tenfold(b, func(n int) (strategy.Config, []strategy.Item) {
+		windows, i := nightly(20), 0
+		return strategy.Config{
+				Pace:  strategy.Pace{Parallel: strategy.Count(200), Estimate: 30 * time.Minute},
+				Order: &strategy.Order{Per: "cluster", By: "role", Values: []string{"replica", "primary"}},
+			}, fleet(n, func(item *strategy.Item, _ *rand.Rand) {
+				item.Labels = map[string]string{"cluster": fmt.Sprint("cluster-", i/3), "role": []string{"primary", "replica", "replica"}[i%3]}
+				item.Schedule = windows[i/3%len(windows)]
+				i++
+			})
+	}, 100_000)
+}
+
 func BenchmarkWaves(b *testing.B) {
 	sizes(b, func(n int) (strategy.Config, []strategy.Item) {
 		racks, windows := labelSets(10), nightly(20)

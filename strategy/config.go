@@ -55,6 +55,10 @@ type Wave struct {
 	// so that stragglers hold nobody up. A percentage is of the wave, rounded
 	// up. By default it passes when all have ended and one has succeeded.
 	PromoteAt Amount
+	// Parallel is the most of the wave's items in progress at once. MaxFailures is
+	// how many of them may fail before the rollout halts. Their percentages are of
+	// the wave. They hold beside those of the [Config], which must then be set too.
+	Parallel, MaxFailures Amount
 	// Soak is the time from the wave's passing to the opening of the next.
 	Soak time.Duration
 	// Approval keeps the wave closed until [Checkpoint.Approve] has named it.
@@ -73,6 +77,8 @@ type Config struct {
 	// MaxFailures is how many items may fail before the rollout halts. The
 	// default is 0 if there are waves, and otherwise no bound.
 	MaxFailures Amount
+	// Order, unless it is nil, has the members of each group start rank by rank.
+	Order *Order
 	// Start is the time before which no item starts and no wave passes.
 	Start time.Time
 	// Verify makes each of Waves await a verdict through [Waves.Verified].
@@ -122,7 +128,8 @@ func (c Config) Validate() error {
 	var f faults
 	f.pace(c.Pace)
 	f.amount("maxFailures", c.MaxFailures, 0)
-	f.waves(c.Waves)
+	f.waves(c)
+	f.order(c.Order)
 	return errors.Join(f...)
 }
 
@@ -156,7 +163,8 @@ func (f *faults) pace(p Pace) {
 	f.duration("estimate", p.Estimate)
 }
 
-func (f *faults) waves(waves []Wave) {
+func (f *faults) waves(c Config) {
+	waves := c.Waves
 	if len(waves) > maxWaves {
 		f.add("waves", "there are %d, and the limit is 1,000", len(waves))
 		return
@@ -178,6 +186,14 @@ func (f *faults) waves(waves []Wave) {
 		f.amount(place+"size", w.Size, 1)
 		f.amount(place+"promoteAt", w.PromoteAt, 1)
 		f.duration(place+"soak", w.Soak)
+		f.amount(place+"parallel", w.Parallel, 1)
+		f.amount(place+"maxFailures", w.MaxFailures, 0)
+		if !w.Parallel.IsZero() && c.Pace.Parallel.IsZero() {
+			f.add(place+"parallel", "needs the rollout to have a parallel too, as its default of 1 would hold for this wave as well")
+		}
+		if !w.MaxFailures.IsZero() && c.MaxFailures.IsZero() {
+			f.add(place+"maxFailures", "needs the rollout to have a maxFailures too, as its default of 0 would hold for this wave as well")
+		}
 	}
 }
 

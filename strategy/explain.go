@@ -75,6 +75,8 @@ func (p *Parallel) reason(e *entry, now time.Time, b barrier) (Code, string, tim
 		return WaitNoWindow, noWindowClause(e, later(now, later(b.until, e.heldUntil())), now), unknown
 	case b.more || b.code != "" && b.until.IsZero():
 		return b.code, b.clause, b.until
+	case e.behind():
+		return WaitOrder, p.orderClause(e), unknown
 	case e.buckets.stuckBucket() != nil:
 		return WaitGuard, p.guardClause(e, e.buckets.stuckBucket()), unknown
 	case e.heldForGood():
@@ -102,15 +104,9 @@ func (p *Parallel) paceReason(e *entry, now time.Time) (Code, string, time.Time)
 	if e.phase == proposed {
 		return WaitParallel, next, unknown
 	}
-	if b := e.buckets.fullBucket(); b != nil && b.view != nil {
-		return WaitGuard, p.guardClause(e, b), unknown
-	} else if b != nil {
-		with := fmt.Sprintf("%s %q", b.limit.label, b.value)
-		if b.value == "" {
-			with = "no " + b.limit.label
-		}
-		return WaitLimit, fmt.Sprintf("waits for room under the limit on %s: %s in progress with %s, and the limit is %s",
-			b.limit.label, are(b.busy), with, share(b.room(), b.limit.amount, b.targeted)), unknown
+	if b := e.buckets.fullBucket(); b != nil {
+		code, clause := p.bucketReason(e, b)
+		return code, clause, unknown
 	}
 	if p.all.busy() >= p.slots() {
 		return WaitParallel, fmt.Sprintf("waits for a free slot: %s in progress, and parallel is %s",
@@ -126,6 +122,22 @@ func (p *Parallel) paceReason(e *entry, now time.Time) (Code, string, time.Time)
 		return WaitSpacing, clause, at
 	}
 	return WaitParallel, next, unknown
+}
+
+// bucketReason explains why a full bucket keeps an entry back.
+func (p *Parallel) bucketReason(e *entry, b *bucket) (Code, string) {
+	if b.view != nil {
+		return WaitGuard, p.guardClause(e, b)
+	}
+	room := share(b.room(), b.limit.amount, b.targeted)
+	if !b.ofLabel() {
+		return WaitParallel, fmt.Sprintf("waits for a free slot in wave %q: %s in progress there, and its parallel is %s", b.value, are(b.busy), room)
+	}
+	with := fmt.Sprintf("%s %q", b.limit.label, b.value)
+	if b.value == "" {
+		with = "no " + b.limit.label
+	}
+	return WaitLimit, fmt.Sprintf("waits for room under the limit on %s: %s in progress with %s, and the limit is %s", b.limit.label, are(b.busy), with, room)
 }
 
 var holdClauses = map[Code]string{

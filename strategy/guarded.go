@@ -97,6 +97,9 @@ func (g *guarded) setStuck(b *bucket, stuck bool) {
 // bucketsFor returns the buckets that an item belongs in, given its entry. Only a pending one needs those of guards.
 func (p *Parallel) bucketsFor(e *entry, item *Item, phase phase) *gate {
 	buckets := p.queue.bucketsOf(item.Labels)
+	if slots := p.slotsOf(item); slots != nil {
+		buckets = p.queue.join(buckets, slots)
+	}
 	shared := p.guarded.shared
 	if shared == nil || phase != pending {
 		return buckets

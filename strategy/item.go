@@ -10,7 +10,7 @@ import (
 type Item struct {
 	// ID is unique, and breaks ties: the bytewise lowest goes first.
 	ID string
-	// Labels are what [Pace.Limits] and [Wave.Select] look at. The map is read
+	// Labels are what [Pace.Limits], [Wave.Select] and an [Order] look at. The map is read
 	// during a call and not kept.
 	Labels map[string]string
 	// Schedule says when it may start. Nil is always open. Items that share a
@@ -93,13 +93,15 @@ func sooner(a, b time.Time) time.Time {
 
 // entry is what is kept of an Item.
 type entry struct {
-	node[entry] // holds its ID and estimate; in a tree only while it is pending
-	lane        *lane
-	buckets     *gate // one of each limit
-	hold        *Hold // nil for none
-	wave        int16
-	phase       phase
-	inserted    bool
+	node[entry] // holds its tie-break and estimate; in a tree only while it is pending
+	id          string
+	membership
+	lane     *lane
+	buckets  *gate // one of each limit
+	hold     *Hold // nil for none
+	wave     int16
+	phase    phase
+	inserted bool
 }
 
 // phase is a State in one byte, with two kinds each of Pending and Failed.
@@ -165,3 +167,8 @@ func (t *tally) add(e *entry, n int) {
 func (t *tally) waiting() int    { return t.in[pending] + t.in[proposed] }
 func (t *tally) busy() int       { return t.in[proposed] + t.in[inProgress] }
 func (t *tally) unfinished() int { return t.in[pending] + t.busy() }
+
+// exceeds reports whether more have failed than a budget allows, if that is set.
+func (t *tally) exceeds(budget Amount) bool {
+	return !budget.IsZero() && t.in[failed] > budget.of(t.targeted)
+}

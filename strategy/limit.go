@@ -7,7 +7,7 @@ import (
 	"github.com/drydock/drydock/internal/label"
 )
 
-// limit is one of Pace.Limits.
+// limit is one of Pace.Limits or, if it has no label, a wave's parallel.
 type limit struct {
 	label   string
 	amount  Amount
@@ -42,6 +42,17 @@ func newBucket() *bucket {
 	b.own.owner = &b.own
 	return b
 }
+
+// newSlots returns the one bucket of a wave's parallel.
+func newSlots(wave string, parallel Amount) *bucket {
+	b := newBucket()
+	b.limit = &limit{amount: parallel}
+	b.value = wave
+	return b
+}
+
+// ofLabel reports whether b belongs to one of Pace.Limits.
+func (b *bucket) ofLabel() bool { return b.limit != nil && b.limit.label != "" }
 
 func (b *bucket) room() int { return b.limit.amount.room(b.targeted) }
 
@@ -84,7 +95,7 @@ func (g *gate) stuckBucket() *bucket { return g.find(func(b *bucket) bool { retu
 
 // fits reports whether g, which has a bucket of every limit, has those of the labels.
 func (g *gate) fits(labels map[string]string) bool {
-	return !g.has(func(b *bucket) bool { return b.limit != nil && label.Value(labels, b.limit.label) != b.value })
+	return !g.has(func(b *bucket) bool { return b.ofLabel() && label.Value(labels, b.limit.label) != b.value })
 }
 
 // limiter keeps the buckets, and knows which of them have lanes waiting.

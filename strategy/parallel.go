@@ -55,13 +55,14 @@ type Parallel struct {
 	entries map[string]*entry // by ID
 	all     tally
 	guarded guarded
+	ordered ordered
 
 	// A pending entry is in one of these places, or on a closed stage's shelf.
 	fresh    []*entry    // not looked at since it changed; may hold leftovers
 	queue    queue       // only windows and limits keep it back
 	held     tree[entry] // by the first usable instant after its hold
 	hopeless tree[entry] // has no window after its hold; by when to ask again
-	blocked  tree[entry] // a shelf of those whose hold has no end, or that are stuck behind a guard
+	blocked  tree[entry] // a shelf of those whose hold has no end, or that a guard or the order keeps back
 
 	proposals []*entry
 	confirmed int // how many of proposals were started, in order
@@ -78,6 +79,9 @@ type Parallel struct {
 type stage struct {
 	tally
 	shelf tree[entry] // the pending ones, until it opens
+	slots *bucket     // nil unless the wave has a parallel of its own
+	// provisional counts its successes whose cohorts are not done.
+	provisional int
 }
 
 // NewParallel returns a strategy with no items, or every fault of the pace.
@@ -156,7 +160,7 @@ func (p *Parallel) Update(item Item) error {
 	p.unplace(e)
 	p.count(e, -1)
 	buckets := e.buckets
-	if !buckets.fits(item.Labels) || p.guarded.shared != nil && phase == pending {
+	if !buckets.fits(item.Labels) || p.slotsOf(&item) != p.stages[e.wave].slots || p.guarded.shared != nil && phase == pending {
 		buckets = p.bucketsFor(e, &item, phase)
 	}
 	if k, was := groupOf(&item, p.pace), e.lane.group; k != was.groupKey || buckets != e.buckets {
@@ -260,6 +264,14 @@ func (p *Parallel) withdraw() {
 
 func (p *Parallel) slots() int { return p.pace.Parallel.room(p.all.targeted) }
 
+// slotsOf returns the bucket for the parallel of an item's wave, or nil if that has none.
+func (p *Parallel) slotsOf(item *Item) *bucket {
+	if !p.waved {
+		return nil
+	}
+	return p.stages[item.Wave].slots
+}
+
 // spacedUntil returns the time before which spacing allows no further start.
 func (p *Parallel) spacedUntil(now time.Time) time.Time {
 	switch {
@@ -292,6 +304,7 @@ func (p *Parallel) adopt(e *entry, item *Item, phase phase) {
 	if phase == failed && item.Round != p.round {
 		phase = forgiven
 	}
+	p.ordered.enrol(e, item.Labels)
 	e.need = p.pace.EstimateOf(*item)
 	e.inserted = item.Inserted
 	e.phase = phase
@@ -312,6 +325,7 @@ func (p *Parallel) adopt(e *entry, item *Item, phase phase) {
 func (p *Parallel) count(e *entry, n int) {
 	p.all.add(e, n)
 	p.stages[e.wave].add(e, n)
+	p.countInCohort(e, n)
 	var targeted, busy int
 	if !e.inserted {
 		targeted = n
@@ -328,7 +342,9 @@ func (p *Parallel) count(e *entry, n int) {
 // move changes only the phase of an entry.
 func (p *Parallel) move(e *entry, to phase) {
 	from, stage := e.phase, &p.stages[e.wave]
+	p.countInCohort(e, -1)
 	e.phase = to
+	p.countInCohort(e, 1)
 	p.all.in[from]--
 	p.all.in[to]++
 	stage.in[from]--

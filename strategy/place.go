@@ -23,6 +23,7 @@ func (p *Parallel) advance(now time.Time) {
 		p.rewind()
 	}
 	p.queue.advance(now)
+	p.followOrder()
 	p.followGuards(now)
 	for e := p.held.due(now); e != nil; e = p.held.due(now) {
 		p.queue.add(e)
@@ -57,13 +58,13 @@ func (p *Parallel) place(e *entry, now time.Time) {
 	switch {
 	case int(e.wave) >= p.opened:
 		p.stages[e.wave].shelf.put(&e.node, shelfKey(e))
-	case e.heldForGood() || e.buckets.stuckBucket() != nil:
+	case e.heldForGood() || e.behind() || e.buckets.stuckBucket() != nil:
 		p.blocked.put(&e.node, shelfKey(e))
 	case e.heldUntil().After(now):
 		if at, ok := e.earliest(now); ok {
-			p.held.put(&e.node, keyAt(at, e.id))
+			p.held.put(&e.node, keyAt(at, e.tie))
 		} else {
-			p.hopeless.put(&e.node, keyAt(e.heldUntil(), e.id))
+			p.hopeless.put(&e.node, keyAt(e.heldUntil(), e.tie))
 		}
 	default:
 		p.queue.add(e)

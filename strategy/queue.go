@@ -52,8 +52,8 @@ func (q *queue) release(g *group) {
 
 func (q *queue) add(e *entry) {
 	l := e.lane
-	l.items.put(&e.node, key{id: e.id})
-	if l.in == nil || e.id < l.id || e.need < l.need {
+	l.items.put(&e.node, key{tie: e.tie})
+	if l.in == nil || e.tie < l.tie || e.need < l.need {
 		q.file(l, l.parked)
 	}
 }
@@ -99,10 +99,10 @@ func (q *queue) file(l *lane, park bool) {
 		l.leave()
 	case park:
 		l.need = l.items.least()
-		l.gate.lanes.put(&l.node, key{g.rank.sec, g.rank.nsec, first.id})
+		l.gate.lanes.put(&l.node, key{g.rank.sec, g.rank.nsec, first.tie})
 	default:
 		l.need = l.items.least()
-		g.home.put(&l.node, key{id: first.id})
+		g.home.put(&l.node, key{tie: first.tie})
 	}
 	if wasParked || park {
 		q.fileGate(l.gate, l.gate.awaits)
@@ -156,16 +156,16 @@ func (q *queue) review(g *group) {
 		at, span, ok := earliest(g.schedule, q.now, g.home.least())
 		switch {
 		case !ok:
-			q.never.put(&g.node, keyAt(q.now.Add(recheckNever), g.shortest().id))
+			q.never.put(&g.node, keyAt(q.now.Add(recheckNever), g.shortest().tie))
 			return
 		case at.After(q.now):
-			q.asleep.put(&g.node, keyAt(at, g.shortest().id))
+			q.asleep.put(&g.node, keyAt(at, g.shortest().tie))
 			return
 		}
 		q.openUp(g, span)
 	}
 	first := g.home.firstWithin(g.timeLeft(q.now))
-	q.ready.put(&g.node, key{g.rank.sec, g.rank.nsec, first.id})
+	q.ready.put(&g.node, key{g.rank.sec, g.rank.nsec, first.tie})
 }
 
 // openUp gives g its window and so its priority: immediate items first, then
@@ -218,7 +218,7 @@ func (q *queue) best() *entry {
 // laneAtHome returns g's best lane, or nil if either had to be filed anew.
 func (q *queue) laneAtHome(g *group) *lane {
 	first := g.home.firstWithin(g.timeLeft(q.now))
-	if first == nil || first.id != g.id {
+	if first == nil || first.tie != g.tie {
 		q.markStale(g)
 		return nil
 	}
@@ -241,7 +241,7 @@ func (q *queue) laneAtGate(g *gate) *lane {
 // head returns l's best item, or nil if l had to be filed anew.
 func (q *queue) head(l *lane) *entry {
 	first := l.items.firstWithin(l.group.timeLeft(q.now))
-	if first == nil || first.id != l.id {
+	if first == nil || first.tie != l.tie {
 		q.file(l, l.parked)
 		return nil
 	}

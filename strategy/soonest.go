@@ -17,12 +17,12 @@ const (
 func (p *Parallel) soonest(now time.Time) (*entry, key) {
 	for _, e := range p.proposals[p.confirmed:] {
 		if e.phase == proposed {
-			return e, keyAt(now, e.id)
+			return e, keyAt(now, e.tie)
 		}
 	}
 	p.advance(now)
 	if e := p.queue.bestButForLimits(); e != nil {
-		return e, keyAt(now, e.id)
+		return e, keyAt(now, e.tie)
 	}
 	var best *entry
 	outlook := key{sec: math.MaxInt64}
@@ -39,17 +39,17 @@ func (p *Parallel) soonest(now time.Time) (*entry, key) {
 	}
 	consider(front(&p.blocked, now, false))
 	if g := p.queue.never.first(); g != nil {
-		consider(g.owner.shortest(), key{sec: never, id: g.id})
+		consider(g.owner.shortest(), key{sec: never, tie: g.tie})
 	}
 	if e := p.hopeless.first(); e != nil {
-		consider(e.owner, key{sec: never, id: e.id})
+		consider(e.owner, key{sec: never, tie: e.tie})
 	}
 	return best, outlook
 }
 
 // shelfKey is e's key on a shelf, where entries are taken to be able to start
 // at once until front finds out otherwise.
-func shelfKey(e *entry) key { return key{sec: -endOfTime, id: e.id} }
+func shelfKey(e *entry) key { return key{sec: -endOfTime, tie: e.tie} }
 
 // front returns an entry of a shelf that could start soonest, or nil, and its
 // outlook. They are let go at from if fixed is set, and otherwise at some
@@ -57,7 +57,7 @@ func shelfKey(e *entry) key { return key{sec: -endOfTime, id: e.id} }
 // it is not looked at on the next call.
 func front(shelf *tree[entry], from time.Time, fixed bool) (*entry, key) {
 	for n := shelf.first(); n != nil; n = shelf.first() {
-		e, outlook := n.owner, key{sec: someday, id: n.id}
+		e, outlook := n.owner, key{sec: someday, tie: n.tie}
 		at, ok := e.earliest(from)
 		switch {
 		case !ok:
@@ -65,7 +65,7 @@ func front(shelf *tree[entry], from time.Time, fixed bool) (*entry, key) {
 		case !fixed:
 			return e, outlook
 		case !e.heldForGood():
-			if outlook = keyAt(at, e.id); at.Equal(from) {
+			if outlook = keyAt(at, e.tie); at.Equal(from) {
 				return e, outlook
 			}
 		}

@@ -6,17 +6,18 @@ import (
 	"time"
 )
 
-// key orders the nodes of a tree: by an instant, then by an item's ID.
+// key orders the nodes of a tree: by an instant, then by an item's tie-break.
+// That is its ID, after its group if there is an [Order].
 type key struct {
 	sec  int64
 	nsec int32
-	id   string
+	tie  string
 }
 
 // endOfTime is after the second of any real key, and leaves room for a group's tier.
 const endOfTime = 1 << 40
 
-func keyAt(t time.Time, id string) key { return key{t.Unix(), int32(t.Nanosecond()), id} }
+func keyAt(t time.Time, tie string) key { return key{t.Unix(), int32(t.Nanosecond()), tie} }
 
 func (k *key) time() time.Time { return time.Unix(k.sec, int64(k.nsec)).UTC() }
 
@@ -27,7 +28,7 @@ func (k *key) before(other *key) bool {
 	if k.nsec != other.nsec {
 		return k.nsec < other.nsec
 	}
-	return k.id < other.id
+	return k.tie < other.tie
 }
 
 // forever is the time left in a window that has no end.

@@ -21,6 +21,7 @@ const (
 	WaitParallel  Code = "parallel"   // a free slot
 	WaitLimit     Code = "limit"      // room under a label's limit
 	WaitGuard     Code = "guard"      // fewer of a guard's group to be down
+	WaitOrder     Code = "order"      // those of a lower rank in its group to succeed
 	WaitSpacing   Code = "spacing"    // the least time between two starts
 	WaitLocked    Code = "locked"     // other work on the same runtime
 	WaitUnlisted  Code = "unlisted"   // its runtime to be listed again

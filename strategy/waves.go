@@ -20,6 +20,7 @@ type Waves struct {
 	core       *Parallel
 	config     Config
 	checkpoint Checkpoint
+	budgeted   []int // the waves that have a budget of their own
 	paused     bool
 	begun      bool // the last Next was not before config.Start
 }
@@ -46,7 +47,21 @@ func NewWaves(config Config, checkpoint Checkpoint) (*Waves, error) {
 	if config.Guards != nil {
 		core.guarded = guarded{shared: config.Guards, views: map[*guardGroup]*groupView{}}
 	}
-	return &Waves{core: core, config: config, checkpoint: checkpoint}, nil
+	if config.Order != nil {
+		order := *config.Order
+		order.Values = slices.Clone(order.Values)
+		core.ordered = ordered{order: &order, cohorts: map[string]*cohort{}}
+	}
+	w := &Waves{core: core, config: config, checkpoint: checkpoint}
+	for i, wave := range config.Waves {
+		if !wave.Parallel.IsZero() {
+			core.stages[i].slots = newSlots(wave.Name, wave.Parallel)
+		}
+		if !wave.MaxFailures.IsZero() {
+			w.budgeted = append(w.budgeted, i)
+		}
+	}
+	return w, nil
 }
 
 // Insert is [Parallel.Insert]. It refuses a wave that does not exist.
@@ -76,6 +91,7 @@ func (w *Waves) Checkpoint() Checkpoint { return w.checkpoint }
 func (w *Waves) Next(now time.Time) Plan {
 	now = now.Round(0)
 	w.core.withdraw()
+	w.core.followOrder()
 	w.begun = !now.Before(w.config.Start)
 	if !w.begun {
 		w.core.advance(now)
@@ -151,8 +167,17 @@ func (w *Waves) passes() bool {
 
 // proven reports whether the current wave has the successes that it needs.
 func (w *Waves) proven() bool {
-	t := w.tally()
-	return t.in[succeeded] >= w.quorum() && (t.unfinished() == 0 || !w.wave().PromoteAt.IsZero())
+	return w.successes() >= w.quorum() && (w.tally().unfinished() == 0 || !w.wave().PromoteAt.IsZero())
+}
+
+// successes returns how many count towards the quorum. Under an order, promoteAt
+// counts those of a group only once all of it has ended, and none of it failed.
+func (w *Waves) successes() int {
+	stage := &w.core.stages[w.checkpoint.Wave]
+	if w.wave().PromoteAt.IsZero() {
+		return stage.in[succeeded]
+	}
+	return stage.in[succeeded] - stage.provisional
 }
 
 // quorum returns how many successes the current wave needs.
@@ -164,10 +189,26 @@ func (w *Waves) quorum() int {
 	return max(1, promoteAt.quorum(t.total))
 }
 
+// overspent says which budget the failures exceed, or is empty. None does once nothing is left to start.
+func (w *Waves) overspent() string {
+	if w.core.all.waiting() == 0 {
+		return ""
+	}
+	for _, i := range w.budgeted {
+		wave, stage := &w.config.Waves[i], &w.core.stages[i].tally
+		if stage.exceeds(wave.MaxFailures) {
+			return fmt.Sprintf("in wave %q, %s, and the wave's %s", wave.Name, w.failuresClause(stage), budgetClause(stage, wave.MaxFailures))
+		}
+	}
+	if all := &w.core.all; all.exceeds(w.config.MaxFailures) {
+		return w.failuresClause(all) + ", and " + budgetClause(all, w.config.MaxFailures)
+	}
+	return ""
+}
+
 func (w *Waves) halt() Halt {
-	all, budget := &w.core.all, w.config.MaxFailures
-	if allowed := budget.of(all.targeted); !budget.IsZero() && all.in[failed] > allowed && all.waiting() > 0 {
-		return Halt{CauseBudget, budgetClause(all.in[failed], share(allowed, budget, all.targeted), w.checkpoint.Round)}
+	if clause := w.overspent(); clause != "" {
+		return Halt{CauseBudget, clause}
 	}
 	if w.checkpoint.Objection != "" {
 		return Halt{CauseVerifier, fmt.Sprintf("the check of wave %q failed: %s", w.name(), w.checkpoint.Objection)}

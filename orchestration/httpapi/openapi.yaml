@@ -864,6 +864,7 @@ components:
         overrun: {$ref: "#/components/schemas/Duration"}
         retries: {type: integer, minimum: 0}
         waves: {type: array, items: {$ref: "#/components/schemas/Wave"}}
+        order: {$ref: "#/components/schemas/Order"}
         maxFailures: {$ref: "#/components/schemas/Amount"}
         supersedes: {$ref: "#/components/schemas/Names"}
         overtakes: {type: boolean, description: Earlier orchestrations of the kind skip each runtime on which this one has started. It needs a kind.}
@@ -885,6 +886,13 @@ components:
         ids: {$ref: "#/components/schemas/Names"}
         labels: {$ref: "#/components/schemas/Strings"}
         match: {$ref: "#/components/schemas/Strings"}
+    Order:
+      type: object
+      required: [per, by, values]
+      properties:
+        per: {type: string}
+        by: {type: string}
+        values: {$ref: "#/components/schemas/Names"}
     Wave:
       type: object
       required: [name]
@@ -893,6 +901,8 @@ components:
         select: {$ref: "#/components/schemas/Selector"}
         size: {$ref: "#/components/schemas/Amount"}
         promoteAt: {$ref: "#/components/schemas/Amount"}
+        parallel: {$ref: "#/components/schemas/Amount"}
+        maxFailures: {$ref: "#/components/schemas/Amount"}
         soak: {$ref: "#/components/schemas/Duration"}
         approval: {type: boolean}
         optional: {type: boolean}

@@ -140,6 +140,9 @@ func (c *course) facts() string {
 		}
 	}
 	add(len(labels) > mostExamples, count(len(labels)-mostExamples, "more limit"))
+	if s.Order != nil {
+		facts = append(facts, fmt.Sprintf("by %s within each %s", name(s.Order.By), name(s.Order.Per)))
+	}
 	add(s.Estimate > 0, duration(s.Estimate)+" each")
 	add(s.Spacing > 0, duration(s.Spacing)+" apart")
 	add(s.Notice > 0, duration(s.Notice)+" notice")

@@ -35,6 +35,7 @@ var waitTitles = map[strategy.Code]string{
 	strategy.WaitParallel:  "A free slot",
 	strategy.WaitLimit:     "A label's limit",
 	strategy.WaitGuard:     "A guard",
+	strategy.WaitOrder:     "One that comes before it in its group",
 	strategy.WaitSpacing:   "The spacing of starts",
 	strategy.WaitLocked:    "Another orchestration",
 	strategy.WaitUnlisted:  "The resolver",
