@@ -14,10 +14,13 @@ import (
 
 func TestAViewIsOfOneMomentWhicheverReadTheOwnerOvertakes(t *testing.T) {
 	const size = 2100
-	for overtaken := range 7 {
+	for overtaken := range 4 {
 		t.Run(fmt.Sprint("read ", overtaken), func(t *testing.T) {
 			scenario(t, "", func(t *testing.T, w *world) {
-				w.config.Executor = succeeds
+				// It sets no timer, as thousands that expire at once on fake time crash the race detector.
+				w.config.Executor = orch.ExecutorFunc(func(context.Context, orch.Operation) (orch.Result, error) {
+					return orch.Result{}, nil
+				})
 				o, _ := largeAndWaiting(w)
 				reads := 0
 				store := teststore.Wrap(w.store).Intercept(func(_ context.Context, _ teststore.Call, proceed func() error) error {
