@@ -85,11 +85,17 @@ func (o *owner) takeLease(ctx context.Context) (*lease.Lease, error) {
 	return b.takeover.lease, nil
 }
 
+// copyMarker names the record that [storage.Copy] keeps in a store until all the others are there.
+const copyMarker = "unfinished-copy"
+
 // readForTakeover reads the summary and the lease. It creates the store's record
 // first if an orchestration is to be driven and there is none.
 func (o *owner) readForTakeover(ctx context.Context) (*summary, record.Found, error) {
 	store := o.manager.store
-	s, found, err := readSummaryAndRecords(ctx, store, o.id)
+	s, found, err := readSummaryAndRecords(ctx, store, o.id, copyMarker)
+	if _, isPartial := found[copyMarker]; isPartial {
+		return nil, nil, errorf(ErrUnreadable, "the store holds a copy that is unfinished; unless that is still running, discard the store")
+	}
 	if _, needed := found[lease.Key(o.id)]; err != nil || !needed || s.store.version != 0 {
 		return s, found, err
 	}

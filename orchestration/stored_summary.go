@@ -50,11 +50,12 @@ func readSummary(ctx context.Context, store storage.Store, id string) (*summary,
 	return s, err
 }
 
-func readSummaryAndRecords(ctx context.Context, store storage.Store, id string) (*summary, record.Found, error) {
+// readSummaryAndRecords also returns the records that it has read, with those of any further keys.
+func readSummaryAndRecords(ctx context.Context, store storage.Store, id string, keys ...string) (*summary, record.Found, error) {
 	if record.CheckName(id) != nil {
 		return nil, nil, unknownOrchestration(id)
 	}
-	found, err := record.Fetch(ctx, store, summaryKeys(id)...)
+	found, err := record.Fetch(ctx, store, append(summaryKeys(id), keys...)...)
 	if err != nil {
 		return nil, nil, err
 	}
