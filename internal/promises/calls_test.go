@@ -63,10 +63,17 @@ func (w *world) writtenBeforeDone(op *operation, given orchestration.Operation) 
 // neverPastTheOverrun is the part of promise 1 that bounds how late an operation is taken up again.
 func (w *world) neverPastTheOverrun(r *rollout, op *operation) {
 	underWay := slices.ContainsFunc(op.calls, func(c *call) bool { return c.answer == polls })
-	if r.Spec.Overrun != nil && !underWay && !op.Window.End.IsZero() {
-		w.require(w.Now().Sub(op.Window.End) <= *r.Spec.Overrun, "never outside the window",
+	if !underWay && !op.Window.End.IsZero() {
+		w.require(w.Now().Sub(op.Window.End) <= r.overrun(), "never outside the window",
 			"%s was called again, and its window ended at %s", op.name, w.clock(op.Window.End))
 	}
+}
+
+func (r *rollout) overrun() time.Duration {
+	if r.Spec.Overrun == nil {
+		return time.Hour
+	}
+	return *r.Spec.Overrun
 }
 
 // noMoreThanNeeded is promise 4.
@@ -132,7 +139,7 @@ func (w *world) outcomesAreTheOwners(r *rollout, op *operation, p *process) {
 			now = now.Add(jump)
 		}
 		timedOut := r.leastTimeout > 0 && now.Sub(op.StartedAt) >= r.leastTimeout && !w.waitedBehindOthers(r, op, p)
-		overran := r.Spec.Overrun != nil && !op.Window.End.IsZero() && now.Sub(op.Window.End) > *r.Spec.Overrun
+		overran := !op.Window.End.IsZero() && now.Sub(op.Window.End) > r.overrun()
 		poisonous := op.Interrupted && (w.failingStore || w.born > 5)
 		w.require(blamed || timedOut || overran || poisonous, promise, "%s failed, and its last answer is %q", op.name, last.answer)
 	default:

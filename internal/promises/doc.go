@@ -1,18 +1,25 @@
 // Package promises holds the manager's property test, and no code.
 //
-// Each seed makes up a world on fake time: a fleet, a policy, a few specs,
-// users' code that misbehaves, an operator who tries every control, and
-// processes that stop, crash and freeze over a store that fails. After every
-// commit the test reads the orchestrations back through the public API, and
-// holds them against its own account of what is allowed.
+// Each seed makes up a world on fake time: a fleet that changes, a policy, a few
+// specs, users' code that fails and hangs, an operator who tries every control,
+// a clock that jumps, and processes that stop, crash and freeze over a store that
+// fails and lags. After every commit the test reads the orchestrations back
+// through the public API, and holds them against its own account of what is allowed.
 //
 // The checks are methods named for what they keep:
 //
 //	starts_test.go    neverOutsideTheWindow (promise 1), neverOverALimit (2), stopMeansStop (6),
-//	                  neverBeforeItsTurn, wavesOpenInTurn, neverOverALaterRollout
+//	                  neverBeforeItsTurn, wavesOpenInTurn, neverOverALaterRollout,
+//	                  postponementsAreInherited, deferredGoLast
+//	guards_test.go    neverPastAGuard (2), downAgrees
+//	across_test.go    allStopMeansStop (6), nothingNewIsAnnounced, factsAreFresh
 //	calls_test.go     writtenBeforeDone (3), noMoreThanNeeded (4), oneOwner (5),
 //	                  outcomesAreTheOwners, neverPastTheOverrun
-//	records_test.go   countsAgree, eventsHaveNoGap, eventsNeverChange, nobodyIsLeftOut
+//	fleet_test.go     nothingStartsUnresolved, exclusionsHold, wavesFollowTheLabels
+//	hangs_test.go     hangsAreSeen
+//	controls_test.go  refusalsChangeNothing
+//	records_test.go   countsAgree, eventsHaveNoGap, eventsNeverChange, nobodyIsLeftOut,
+//	                  nothingIsDroppedWithoutCause, operationsShowTheirTimes
 //	notices_test.go   noticesArriveInOrder, nothingStartsUnannounced
 //	waits_test.go     everyWaitHasAReason (7), noSlotIsIdle, nothingInProgressIsForgotten
 //	ending_test.go    everyOrchestrationEnds, noLockOutlivesItsOperation

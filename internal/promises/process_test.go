@@ -211,6 +211,8 @@ func (p *process) isStranded() bool {
 			}
 		}
 		p.disturb(2 * lease)
+		// More trouble would excuse a survivor that takes nothing up again.
+		p.turmoilIsOver = p.dice.chance(60)
 	})
 	return true
 }

@@ -143,7 +143,8 @@ func (w *world) unfold() {
 		}
 	})
 	pacing := dice{rand.New(rand.NewPCG(w.seed, 0))}
-	for idle := 0; time.Since(w.began) < turmoil && idle < 5 && w.intact(); {
+	over := false
+	for idle := 0; time.Since(w.began) < turmoil && idle < 5 && !over && w.intact(); {
 		if d := pacing.upTo(pause); w.steady {
 			w.pass(d)
 		} else {
@@ -154,7 +155,10 @@ func (w *world) unfold() {
 			if !slices.ContainsFunc(w.rollouts, func(r *rollout) bool { return !r.State.Ended() }) {
 				idle++
 			}
-			pick(pacing, happenings...)()
+			over = w.turmoilIsOver
+			if !over {
+				pick(pacing, happenings...)()
+			}
 		})
 	}
 }

@@ -79,6 +79,7 @@ type world struct {
 	ambushes      int     // that are left
 	fleetChanged  bool
 	scripted      bool // some processes call Run, which would submit a deleted orchestration again
+	turmoilIsOver bool // before its time
 	healed        bool
 	doomed        int // how many more processes crash as they call the executor
 	strandsNext   bool
