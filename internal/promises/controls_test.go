@@ -70,7 +70,7 @@ func (w *world) send(c *control, watchers map[*control]func()) {
 }
 
 func (w *world) submit(spec orchestration.Spec) {
-	r := newRollout(spec, fmt.Sprint("rollout-", len(w.rollouts)))
+	r := newRollout(spec, w.nextName())
 	if len(spec.Supersedes) > 0 {
 		r.predecessor = w.rollout(spec.Supersedes[0])
 	}

@@ -54,7 +54,7 @@ func (w *world) noLockOutlivesItsOperation() {
 			w.disturb(2 * resolveInterval) // The guards' listing is as it was.
 		}
 		clear(w.unlisted)
-		w.submit(orchestration.Spec{ID: "probe", Targets: orchestration.All(), Parallel: strategy.Percent(100), IgnoreWindows: true})
+		w.submit(orchestration.Spec{ID: "probe", Targets: signed(orchestration.All(), w.nextName()), Parallel: strategy.Percent(100), IgnoreWindows: true})
 	})
 	w.await("no lock outlives its operation", func(*rollout) {})
 	w.locked(func() {

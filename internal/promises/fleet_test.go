@@ -82,7 +82,13 @@ func (p *process) Resolve(ctx context.Context, targets orchestration.Targets) ([
 	}
 	counted := &census{labels: map[string]labels{}, asked: time.Now()}
 	defer p.locked(func() { counted.answered = time.Now() })
-	defer p.dawdle(ctx, resolver)
+	// The guards may ask at the same instant as an orchestration, so they have dice of their own.
+	forGuards := len(targets.Include) == 1 && targets.Include[0].All
+	if forGuards {
+		defer p.dawdle(ctx, resolver+", for the guards")
+	} else {
+		defer p.dawdle(ctx, resolver)
+	}
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if err := p.misbehave(resolver); err != nil {
@@ -95,7 +101,7 @@ func (p *process) Resolve(ctx context.Context, targets orchestration.Targets) ([
 	if r != nil {
 		p.noteListing(r, listed)
 	}
-	if len(targets.Include) == 1 && targets.Include[0].All {
+	if forGuards {
 		for _, runtime := range listed {
 			counted.labels[runtime.ID] = runtime.Labels
 		}

@@ -78,7 +78,7 @@ func (w *world) inventPace(spec orchestration.Spec) orchestration.Spec {
 
 func (w *world) inventSpec() orchestration.Spec {
 	d := w.dice
-	id := fmt.Sprint("rollout-", len(w.rollouts))
+	id := w.nextName()
 	spec := w.inventPace(orchestration.Spec{
 		ID: id, Kind: pick(d, "", "", "", "restart"), Targets: signed(w.inventTargets(), id),
 		Estimate: pick(d, 0, d.seconds(1, 20)), Overrun: pick(d, nil, new(d.seconds(0, 30))),
@@ -122,6 +122,8 @@ func (w *world) inventSpec() orchestration.Spec {
 	}
 	return spec
 }
+
+func (w *world) nextName() string { return fmt.Sprint("rollout-", len(w.rollouts)) }
 
 func describe(value any) string { return string(must(json.Marshal(value))) }
 
