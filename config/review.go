@@ -30,16 +30,18 @@ type Inputs struct {
 // a column of windows that is read as a label, a selector that misses a runtime by
 // letter case, and the like. Do not start a rollout that has an error.
 //
-// A problem's place is a key of the spec, such as "targets.exclude[0]", or the
-// inventory's file and a heading in it, such as "fleet.csv: Blackout".
+// A problem's place is a key of the spec, such as "targets.exclude[0]", a guard of
+// the policy, such as "guards[1]", or the inventory's file and a heading in it,
+// such as "fleet.csv: Blackout".
 func Review(in Inputs) window.Problems {
 	r := review{Inputs: in}
 	if in.Inventory != nil {
 		r.unusedLabels()
+		r.missingKeys(keysOfGuards(in.Policy))
 	}
 	if in.Inventory != nil && in.Spec != nil {
 		r.targeted, _ = in.Inventory.Fleet.Resolve(context.Background(), in.Spec.Targets) // A Fleet never fails.
-		explained := r.missingKeys()
+		explained := r.missingKeys(keysOf(in.Spec))
 		r.selectors(explained)
 		r.budget()
 	}
@@ -63,7 +65,7 @@ func (r *review) warnf(place, format string, args ...any) {
 	r.add(window.SeverityWarning, place, format, args...)
 }
 
-// keyUse is a label's key where a spec names it.
+// keyUse is a label's key where a spec or a guard names it.
 type keyUse struct{ place, key string }
 
 // keysOf lists every label that a spec names.
@@ -86,6 +88,16 @@ func keysOf(spec *orchestration.Spec) (uses []keyUse) {
 	if order := spec.Order; order != nil {
 		use("order.per", order.Per)
 		use("order.by", order.By)
+	}
+	return uses
+}
+
+// keysOfGuards lists every label that a guard names. With one misspelt, it may protect nothing.
+func keysOfGuards(policy *window.Policy) (uses []keyUse) {
+	for i, guard := range policy.Guards() {
+		for _, key := range guard.LabelKeys() {
+			uses = append(uses, keyUse{document.IndexPlace("guards", i), key})
+		}
 	}
 	return uses
 }
@@ -123,9 +135,8 @@ func selectorListsOf(spec *orchestration.Spec) []selectorList {
 	return lists
 }
 
-// missingKeys warns of the spec's keys that no runtime has, and returns their places.
-func (r *review) missingKeys() map[string]bool {
-	uses := keysOf(r.Spec)
+// missingKeys warns of keys that no runtime has, and returns their places.
+func (r *review) missingKeys(uses []keyUse) map[string]bool {
 	if len(uses) == 0 || len(r.Inventory.Fleet) == 0 {
 		return nil
 	}

@@ -93,15 +93,22 @@ func (g Guard) Scope() string {
 	return strconv.Quote(label.Key(g.Per)) + strings.Join(parts, "")
 }
 
+// LabelKeys returns the keys of the labels that the guard looks at: Per, if it
+// has one, and then those of its match.
+func (g Guard) LabelKeys() (keys []string) {
+	if g.Per != "" {
+		keys = append(keys, g.Per)
+	}
+	for _, c := range g.match {
+		keys = append(keys, c.key)
+	}
+	return keys
+}
+
 // guardKeys lists the labels that the guards and "down" look at, with repeats.
 func (p *Policy) guardKeys() (keys []string) {
 	for _, g := range p.guards {
-		if g.Per != "" {
-			keys = append(keys, g.Per)
-		}
-		for _, c := range g.match {
-			keys = append(keys, c.key)
-		}
+		keys = append(keys, g.LabelKeys()...)
 	}
 	for _, c := range p.down {
 		keys = append(keys, c.key)

@@ -99,6 +99,7 @@ func TestABadGuardIsOneErrorWithItsPlace(t *testing.T) {
 		`{"guards": [{"maxDown": 1, "per": ["a", "b"]}]}`:   `guards[0].per: want one label, not a list`,
 		`{"guards": [{"maxDown": 1, "name": "a\nb"}]}`:      `guards[0].name: a name has at most`,
 		`{"guards": [{"maxDown": 1, "match": {"a": "("}}]}`: `guards[0].match.a: "(" is not a regular expression`,
+		`{"guards": [{"maxDown": 1, "per": null}]}`:         `guards[0].per: want a label, not nothing`,
 		`{"guards": [null]}`:                                `guards[0]: want a guard, not nothing`,
 		`{"guards": ["quorum"]}`:                            `guards[0]: want `,
 		`{"guards": {"maxDown": 1}}`:                        `guards: want a list`,

@@ -54,6 +54,9 @@ func readPer(v document.Value) string {
 		v.Failf("want one label, not a list: write a guard for each, or give the runtimes a label that joins them")
 		return ""
 	}
+	if v.Written() && !v.Present() {
+		v.Failf("want a label, not nothing: to make all runtimes one group, leave the key out")
+	}
 	key := strings.TrimSpace(v.Text())
 	if !isName(key) {
 		v.Failf("a label's key has 1 to %d bytes, and no control characters", maxName)

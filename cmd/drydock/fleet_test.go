@@ -144,3 +144,16 @@ func TestARetryOfAFinishedRolloutHasNobodyDriving(t *testing.T) {
 	s.must("retry", "r")
 	assert.Contains(t, s.must("status", "r"), "nobody is driving; an earlier process last did")
 }
+
+func TestAGuardsMisspeltLabelIsWarnedOfOnceByEveryCommand(t *testing.T) {
+	s := newSite(t, everything+"estimate: 1m", twoPairs)
+	s.write("policy.yaml", "guards:\n- {maxDown: 1, match: {clustr: a}}\n")
+	policy, fleet := s.path("policy.yaml"), s.path("fleet.csv")
+	for _, got := range []outcome{
+		drydock(t, "lint", policy, "--fleet", fleet),
+		drydock(t, "forecast", s.path("r.yaml"), "--fleet", fleet, "--policy", policy),
+		s.exits(2, s.run("true", "--policy", policy, "--strict")),
+	} {
+		assert.Equal(t, 1, strings.Count(got.stdout+got.stderr, `no runtime has the label "clustr" (did you mean "cluster"?)`), got)
+	}
+}

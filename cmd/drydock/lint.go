@@ -86,7 +86,11 @@ func (o *lintOptions) problems(path string) (window.Problems, error) {
 	}
 	// Without the policy, there is no telling which labels are unused.
 	if policy != nil {
-		problems = append(problems, config.Review(config.Inputs{Inventory: inventory, Policy: policy})...)
+		for _, p := range config.Review(config.Inputs{Inventory: inventory, Policy: policy}) {
+			if !strings.HasPrefix(p.Place, "guards[") { // The policy's own lint has said that, with its line.
+				problems = append(problems, p)
+			}
+		}
 	}
 	return problems, err
 }
