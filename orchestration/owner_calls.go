@@ -153,6 +153,11 @@ type launch struct {
 
 // launch calls the executor for an operation whose call is committed.
 func (c *calls) launch(r *rollout, op *operation, at moment, how launch) {
+	if took := time.Since(how.decided); how.first && r.spec().Timeout > 0 && took >= r.spec().Timeout {
+		// The store has used the whole timeout up. The operation would be put back uncalled, again and again.
+		op.Stalled = took
+		r.changed(op)
+	}
 	ctx, cancel := context.WithCancelCause(at.lease.Term())
 	run := &call{op: op, cancel: cancel, done: sync.OnceFunc(at.host.Running.Done), first: how.first}
 	run.last = !how.first && op.Polled && r.timedOut(op, at.now)

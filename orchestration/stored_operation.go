@@ -39,7 +39,8 @@ type operationRecord struct {
 	NextCall  time.Time `json:"nextCall,omitzero"`
 	DelayedAt time.Time `json:"delayedAt,omitzero"`
 	// StalledSince is set while it is due and waits for a suspect of crashes. Its timeout
-	// stands still meanwhile, and Stalled sums the earlier such times.
+	// stands still meanwhile, and Stalled sums the earlier such times. It also has the
+	// time that its start took to commit, if that left nothing of the timeout.
 	StalledSince time.Time     `json:"heldSince,omitzero"`
 	Stalled      time.Duration `json:"held,omitempty"`
 	Saved        []byte        `json:"saved,omitempty"`

@@ -277,3 +277,23 @@ func TestAPostponementThatAPersonOverruledStaysOverruled(t *testing.T) {
 		require.Equal(t, 2, calls)
 	})
 }
+
+func TestAStartWhoseCommitOutlastsTheTimeoutStillHasItsTime(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		slow := teststore.Wrap(memory.New()).BeforeCommit(func([]storage.Write) error {
+			time.Sleep(2 * time.Second)
+			return nil
+		})
+		m := must(orchestration.New(orchestration.Config{
+			Store: slow, Resolver: orchestration.Fleet{{ID: "r0"}},
+			Executor: orchestration.ExecutorFunc(func(ctx context.Context, _ orchestration.Operation) (orchestration.Result, error) {
+				return orchestration.Result{}, sleep(ctx, time.Second/2)
+			}),
+		}))
+		ctx, stop := context.WithTimeout(t.Context(), time.Minute)
+		defer stop()
+		o, err := m.Run(ctx, orchestration.Spec{Targets: orchestration.All(), Timeout: time.Second})
+		require.NoError(t, err)
+		require.Equal(t, orchestration.Succeeded, o.State)
+	})
+}
