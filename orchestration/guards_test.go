@@ -217,6 +217,7 @@ func TestOnceAStoreHasHadGuardsEveryOperationIsCounted(t *testing.T) {
 		r = w.startFor("os")
 		w.until("00:10")
 		assert.Contains(t, os.explain("a1").Message, "the store has had guards and its present manager has no policy")
+		assert.Equal(t, []string{"the store has had guards and its present manager has no policy"}, os.get().Problems)
 		r.stop()
 
 		w.config.Policy = mustParsePolicy(t, `{"default": "always"}`) // It is not bound.

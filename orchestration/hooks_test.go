@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"runtime"
 	"slices"
+	"sync"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -154,10 +155,12 @@ func runAndCancel(w *world, spec orch.Spec, when string) time.Duration {
 	ctx, cancel := context.WithTimeout(w.ctx, time.Hour)
 	defer cancel()
 	o := w.submit(spec)
-	go func() {
+	var canceling sync.WaitGroup
+	defer canceling.Wait()
+	canceling.Go(func() {
 		time.Sleep(at(when).Sub(w.Now()))
 		assert.NoError(w.t, o.cancel())
-	}()
+	})
 	got, err := w.newManager(w.config).Run(ctx, complete(spec))
 	w.ok(err)
 	assert.Equal(w.t, orch.Canceled, got.State)

@@ -68,8 +68,12 @@ func (o *owner) outlook(plan strategy.Plan, starting bool, now time.Time) outloo
 		return told
 	}
 	if r.committed.tally().Pending > 0 || !r.committed.progress.Created {
-		told.Gate = o.gate(now).wait()
+		g := o.gate(now)
+		told.Gate = g.wait()
 		told.Waiting = told.Gate
+		if g.needsPerson {
+			told.Problems = append(told.Problems, g.why) // Alerts watch the problems.
+		}
 	}
 	if r.waves == nil {
 		return told
