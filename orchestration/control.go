@@ -87,6 +87,7 @@ func (c *change) unfinished(verb string) error {
 // starting again if the state has moved meanwhile.
 func (m *Manager) control(ctx context.Context, request *controlRequest, apply func(*change) error) error {
 	mayWait := !request.urgent
+	inDoubt := false
 	return record.Contend(ctx, func() error {
 		s, err := m.readForControl(ctx, request, mayWait)
 		if err != nil {
@@ -95,14 +96,18 @@ func (m *Manager) control(ctx context.Context, request *controlRequest, apply fu
 		mayWait = false
 		before := s.header
 		c := &change{summary: s, now: m.now()}
-		if err := apply(c); err != nil {
+		if err := apply(c); inDoubt && errors.Is(err, ErrState) {
+			// ErrState would tell the caller that nothing has changed.
+			return fmt.Errorf("%w: the control may have been applied, and cannot be now: %s", record.ErrUnknown, err.Error())
+		} else if err != nil {
 			return err
 		}
 		if len(c.runtimes) == 0 && len(c.refreshed) == 0 && !c.headerEdited {
 			return s.confirm(ctx, m.store)
 		}
 		err = m.commitChange(ctx, c, &before, request.options)
-		request.begun = request.begun || err == nil || errors.Is(err, record.ErrOvertaken)
+		inDoubt = inDoubt || errors.Is(err, record.ErrOvertaken)
+		request.begun = request.begun || err == nil || inDoubt
 		return err
 	})
 }

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/drydock/drydock/internal/record"
 	"github.com/drydock/drydock/orchestration"
 	"github.com/drydock/drydock/strategy"
 )
@@ -64,7 +65,8 @@ func (w *world) send(c *control, watchers map[*control]func()) {
 		}
 		c.refused = errors.Is(err, orchestration.ErrState)
 		w.refusalsChangeNothing(c, false)
-		w.require(refused || excusable(err), "a control fails only for a reason", "%s %s: %v", c.verb, c.subject, err)
+		inDoubt := w.failingStore && errors.Is(err, record.ErrUnknown)
+		w.require(refused || inDoubt || excusable(err), "a control fails only for a reason", "%s %s: %v", c.verb, c.subject, err)
 		w.require(err != nil || shown, "written before done", "%s %s %s returned nil, and no reader saw it", c.verb, c.subject, c.detail)
 	})
 }

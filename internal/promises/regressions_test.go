@@ -297,3 +297,33 @@ func TestAStartWhoseCommitOutlastsTheTimeoutStillHasItsTime(t *testing.T) {
 		require.Equal(t, orchestration.Succeeded, o.State)
 	})
 }
+
+func TestAControlThatMayHaveLandedIsNotCalledRefused(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		ctx, store := t.Context(), memory.New()
+		owner := must(orchestration.New(orchestration.Config{
+			Store: store, Resolver: orchestration.Fleet{{ID: "r0"}, {ID: "r1"}},
+			Executor: orchestration.ExecutorFunc(func(context.Context, orchestration.Operation) (orchestration.Result, error) {
+				return orchestration.Result{}, nil
+			}),
+		}))
+		spec := orchestration.Spec{ID: "upgrade", Targets: orchestration.IDs("r0")}
+		must(owner.Submit(ctx, spec))
+		// The answer is lost, and the orchestration ends before the client looks for traces of its commit.
+		var ended orchestration.Orchestration
+		lossy := teststore.Wrap(store).Intercept(func(_ context.Context, call teststore.Call, proceed func() error) error {
+			err := proceed()
+			if !call.Commit || ended.ID != "" {
+				return err
+			}
+			require.NoError(t, owner.Pause(ctx, spec.ID))
+			require.NoError(t, owner.Resume(ctx, spec.ID))
+			ended = must(owner.Run(ctx, spec))
+			return errStore
+		})
+		err := must(orchestration.New(orchestration.Config{Store: lossy})).Insert(ctx, spec.ID, orchestration.IDs("r1"))
+		require.Equal(t, 2, ended.Counts[orchestration.Succeeded])
+		require.NotErrorIs(t, err, orchestration.ErrState)
+		require.ErrorContains(t, err, "may have been applied")
+	})
+}
