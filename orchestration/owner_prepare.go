@@ -61,8 +61,11 @@ func (o *owner) saveOperations(b *batch) bool {
 			return false
 		}
 		replaced := r.working.replaced[op]
-		for _, earlier := range replaced {
+		for i, earlier := range replaced {
 			putHistory(&b.writes, o.id, earlier)
+			if endIsNew := i > 0 || earlier.State != op.committed.state; endIsNew {
+				b.events = append(b.events, operationEvent(&earlier, latest(earlier.EndedAt, b.now)))
+			}
 		}
 		if op.State != InProgress {
 			o.locks.release(&b.writes, r, op)

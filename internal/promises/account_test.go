@@ -198,6 +198,12 @@ func (w *world) review(r *rollout, by author) {
 	}
 	var started []*operation
 	for _, seen := range page.Items {
+		// One commit may end an operation, and replace it for an insert.
+		if old := r.latest[seen.Runtime.ID]; old != nil && old.ID != seen.ID && old.State == orchestration.InProgress {
+			ended, err := w.skimmer.Operation(ctx, r.id, old.ID)
+			w.require(err == nil, "no more than needed", "%s was replaced, and cannot be read: %v", old.name, err)
+			w.enter(r, ended, by, events)
+		}
 		if op := w.enter(r, seen, by, events); op != nil {
 			started = append(started, op)
 		}
@@ -271,7 +277,9 @@ func (w *world) enter(r *rollout, seen orchestration.Operation, by author, event
 	if was.State == orchestration.Pending && seen.State.Ended() {
 		w.nothingIsDroppedWithoutCause(r, op, by)
 	}
-	if was.State == orchestration.InProgress && seen.State == orchestration.Pending && !seen.Interrupted && op.count(polls) == 0 {
+	// One that is put back in a canceled orchestration is canceled in the same commit.
+	putBack := seen.State == orchestration.Pending || seen.State == orchestration.Canceled && op.count(defers) > 0
+	if was.State == orchestration.InProgress && putBack && !seen.Interrupted && op.count(polls) == 0 {
 		op.worked = op.workedBefore // It was put back, and began nothing.
 		w.putBackAt[seen.Runtime.ID] = w.commits
 	}

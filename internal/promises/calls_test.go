@@ -36,7 +36,10 @@ func (p *process) called(ctx context.Context, given orchestration.Operation) *ca
 	p.tell("%s: calls the executor for %s with fence %d", p.name, op.name, given.Fence)
 	c := &call{op: op, process: p, fence: given.Fence, ctx: ctx, began: time.Now(), saved: fmt.Sprint(len(p.story))}
 	if len(op.calls) == 0 && !given.Interrupted {
-		p.neverOutsideTheWindow(r, op, p, p.Now())
+		// A commit since its start may have brought other labels.
+		asStarted := *op
+		asStarted.Runtime = given.Runtime
+		p.neverOutsideTheWindow(r, &asStarted, p, p.Now())
 	}
 	p.neverPastTheOverrun(r, op)
 	p.noMoreThanNeeded(c, given)
