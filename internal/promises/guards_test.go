@@ -169,7 +169,9 @@ func (w *world) neverPastAGuard(op *operation, p *process) {
 	for _, c := range w.conditions {
 		c.counted = c.counted || c.busy
 	}
-	if n := len(p.censuses); n > 0 && w.calm() {
+	// What no guard covers does not wait for a listing.
+	needsNoListing := func(e edition) bool { return w.objection(e, nil, op) == "" }
+	if n := len(p.censuses); n > 0 && w.calm() && !slices.ContainsFunc(editions, needsNoListing) {
 		w.require(time.Since(p.censuses[n-1].asked) < resolveInterval+patience, promise,
 			"%s started, and %s last listed the fleet at %s", op.name, p.name, w.clock(p.censuses[n-1].asked))
 	}
