@@ -177,6 +177,20 @@ func TestABusyRuntimeCountsWhereItIsRelabelledTo(t *testing.T) {
 	})
 }
 
+func TestReadersNoLongerCountABusyRuntimeWhereItWasRelabelledFrom(t *testing.T) {
+	scenario(t, "", func(t *testing.T, w *world) {
+		w.clusters("a1 a2")
+		w.publish(quorum)
+		w.script("a1", takes(20*time.Minute, orch.Result{}, nil))
+		o, _ := w.launch(orch.Spec{})
+		w.until("00:01")
+		assert.Equal(t, strategy.WaitGuard, o.explain("a2").Code)
+		w.label("cluster", "b", "a1")
+		w.until("00:06")
+		assert.Equal(t, strategy.WaitParallel, o.explain("a2").Code)
+	})
+}
+
 func TestAGuardThatIsAddedMidwayCountsWhatIsInProgress(t *testing.T) {
 	for name, ownerSeesIt := range map[string]bool{"on every replica": true, "on another replica only": false} {
 		t.Run(name, func(t *testing.T) {

@@ -71,8 +71,9 @@ type Survey struct {
 	Broken map[string]map[string]string `json:"broken,omitempty"`
 	// Relabelled has the labels of the runtimes whose conditions have others, by ID. See [Survey.ForReaders].
 	Relabelled map[string]map[string]string `json:"relabelled,omitempty"`
+	// At is when the fleet was listed.
+	At time.Time `json:"at,omitzero"`
 
-	at     time.Time
 	labels map[string]map[string]string // of every runtime, by ID
 }
 
@@ -80,7 +81,7 @@ type Survey struct {
 func NewSurvey(policy *window.Policy, fleet []window.Runtime, at time.Time) *Survey {
 	s := &Survey{
 		Sizes: map[string]map[string]int{}, Broken: map[string]map[string]string{},
-		at: at, labels: make(map[string]map[string]string, len(fleet)),
+		At: at, labels: make(map[string]map[string]string, len(fleet)),
 	}
 	for _, r := range fleet {
 		s.labels[r.ID] = r.Labels
@@ -111,6 +112,9 @@ func (s *Survey) ForReaders(conditions iter.Seq2[string, Condition]) *Survey {
 		if labels, listed := s.labels[id]; listed && !maps.Equal(labels, c.Labels) {
 			shared.Relabelled[id] = labels
 		}
+	}
+	if len(shared.Relabelled) == 0 {
+		shared.At = time.Time{} // It decides nothing, and would make equal surveys differ.
 	}
 	return &shared
 }

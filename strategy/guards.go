@@ -185,7 +185,7 @@ func (g *Guards) recount(id string) {
 	// The labels that it started with count until the fleet has been listed after that.
 	listed, isListed := g.survey.labelsOf(id)
 	labels := c.Labels
-	if isListed && c.Since.Before(g.survey.at) || c.Since.IsZero() {
+	if isListed && c.Since.Before(g.survey.At) || c.Since.IsZero() {
 		labels = listed
 	}
 	for _, group := range g.groupsOf(id, labels) {
