@@ -2,8 +2,12 @@ package main
 
 import (
 	"context"
+	"io"
 	"os"
 	"path/filepath"
+	"runtime"
+	"runtime/pprof"
+	"time"
 
 	"github.com/jackc/pgx/v5/pgxpool"
 
@@ -13,6 +17,22 @@ import (
 // environment gives each run an empty database. Both sides share one server and one disk.
 type environment struct {
 	postgres *pgtest.Server
+	// profile, unless it is nil, gets a CPU profile of what is timed.
+	profile io.Writer
+}
+
+// startClock begins to time some work. It first collects the garbage of the
+// preparations. Stopping the clock gives the pieces of work done a second.
+func (e *environment) startClock() (stop func(pieces int) (rate float64)) {
+	runtime.GC()
+	if e.profile != nil {
+		_ = pprof.StartCPUProfile(e.profile) // It fails only while another profile is being taken.
+	}
+	began := time.Now()
+	return func(pieces int) float64 {
+		defer pprof.StopCPUProfile()
+		return float64(pieces) / time.Since(began).Seconds()
+	}
 }
 
 func (e *environment) close() {

@@ -2,6 +2,7 @@ package main
 
 import (
 	"bytes"
+	"slices"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -13,13 +14,14 @@ import (
 func TestBothSidesOfEveryComparisonDoAllTheWork(t *testing.T) {
 	for _, c := range comparisons {
 		t.Run(c.name, func(t *testing.T) {
-			if c.name == "postgres" {
+			if slices.Contains([]string{"postgres", "guarded", "crowded"}, c.name) {
 				t.Setenv("DRYDOCK_TEST_POSTGRES", pgtest.URL(t))
 			}
 			var env environment
 			defer env.close()
 			c.size = 300
-			r, err := c.run(t.Context(), &env, 1)
+			c.runs = 1
+			r, err := c.run(t.Context(), &env)
 			require.NoError(t, err)
 			assert.Positive(t, r.ratio())
 		})
@@ -39,5 +41,5 @@ func TestTheRatioIsOfMediansAndHigherIsBetterForUs(t *testing.T) {
 
 func TestAnUnknownNameListsTheKnownOnes(t *testing.T) {
 	_, err := choose("sqlight")
-	assert.EqualError(t, err, `there is no comparison "sqlight"; there are pool, window, sqlite, postgres, growth`)
+	assert.EqualError(t, err, `there is no comparison "sqlight"; there are pool, window, sqlite, postgres, growth, guarded, crowded`)
 }

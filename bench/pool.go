@@ -3,31 +3,19 @@ package main
 import (
 	"context"
 	"errors"
-	"fmt"
 	"sync"
 	"sync/atomic"
-	"time"
 
 	"k8s.io/client-go/util/workqueue"
 
 	"github.com/drydock/drydock/strategy"
 )
 
-// atOnce is the parallelism of every comparison.
-const atOnce = 64
-
-func names(n int) []string {
-	ids := make([]string, n)
-	for i := range ids {
-		ids[i] = fmt.Sprintf("runtime-%07d", i)
-	}
-	return ids
-}
-
-func ourPool(ctx context.Context, _ *environment, size int) (float64, error) {
+func ourPool(ctx context.Context, env *environment, size int) (float64, error) {
 	var done atomic.Int64
 	work := func(context.Context, strategy.Start) error { done.Add(1); return nil }
-	ids, began := names(size), time.Now()
+	ids := names(size)
+	stopClock := env.startClock()
 	pool, err := strategy.NewPool(ctx, strategy.PoolConfig{Pace: strategy.Pace{Parallel: strategy.Count(atOnce)}})
 	if err != nil {
 		return 0, err
@@ -38,13 +26,14 @@ func ourPool(ctx context.Context, _ *environment, size int) (float64, error) {
 		}
 	}
 	err = pool.Wait()
-	return rateSince(began, size), errors.Join(err, expect("items ran", int(done.Load()), size))
+	return stopClock(size), errors.Join(err, expect("items ran", int(done.Load()), size))
 }
 
-func workqueuePool(_ context.Context, _ *environment, size int) (float64, error) {
+func workqueuePool(_ context.Context, env *environment, size int) (float64, error) {
 	var done atomic.Int64
 	var workers sync.WaitGroup
-	ids, began := names(size), time.Now()
+	ids := names(size)
+	stopClock := env.startClock()
 	queue := workqueue.NewTypedDelayingQueue[string]()
 	for range atOnce {
 		workers.Go(func() {
@@ -59,5 +48,5 @@ func workqueuePool(_ context.Context, _ *environment, size int) (float64, error)
 	}
 	queue.ShutDown() // The workers still take what is queued.
 	workers.Wait()
-	return rateSince(began, size), expect("items ran", int(done.Load()), size)
+	return stopClock(size), expect("items ran", int(done.Load()), size)
 }

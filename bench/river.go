@@ -17,7 +17,8 @@ import (
 )
 
 type jobArgs struct {
-	Runtime string `json:"runtime"`
+	Runtime string            `json:"runtime"`
+	Labels  map[string]string `json:"labels"`
 }
 
 func (jobArgs) Kind() string { return "nothing" }
@@ -26,7 +27,7 @@ const countCompleted = "SELECT count(*) FROM river_job WHERE state = 'completed'
 
 // workJobs times River, on its fastest settings, from the insert until every
 // job is stored as completed.
-func workJobs[Tx any](ctx context.Context, driver riverdriver.Driver[Tx], size int, completed func() (int, error)) (float64, error) {
+func workJobs[Tx any](ctx context.Context, env *environment, driver riverdriver.Driver[Tx], size int, completed func() (int, error)) (float64, error) {
 	quiet := slog.New(slog.DiscardHandler)
 	migrator, err := rivermigrate.New(driver, &rivermigrate.Config{Logger: quiet})
 	if err != nil {
@@ -52,14 +53,14 @@ func workJobs[Tx any](ctx context.Context, driver riverdriver.Driver[Tx], size i
 		return 0, err
 	}
 	jobs := make([]river.InsertManyParams, size)
-	for i, id := range names(size) {
-		jobs[i].Args = jobArgs{Runtime: id}
+	for i, runtime := range newFleet(size) {
+		jobs[i].Args = jobArgs{Runtime: runtime.ID, Labels: runtime.Labels}
 	}
 	// River tells of a job once its completion is committed.
 	events, unsubscribe := client.SubscribeConfig(&river.SubscribeConfig{ChanSize: size, Kinds: []river.EventKind{river.EventKindJobCompleted}})
 	defer unsubscribe()
 
-	began := time.Now()
+	stopClock := env.startClock()
 	if _, err := client.InsertManyFast(ctx, jobs); err != nil {
 		return 0, err
 	}
@@ -76,7 +77,7 @@ func workJobs[Tx any](ctx context.Context, driver riverdriver.Driver[Tx], size i
 			err = errors.New("the jobs were not done in five minutes")
 		}
 	}
-	rate := rateSince(began, size)
+	rate := stopClock(size)
 
 	if err := errors.Join(err, client.Stop(context.WithoutCancel(ctx))); err != nil {
 		return 0, err
@@ -85,7 +86,7 @@ func workJobs[Tx any](ctx context.Context, driver riverdriver.Driver[Tx], size i
 	return rate, errors.Join(err, expect("jobs ran", int(calls.Load()), size), expect("jobs are stored as completed", stored, size))
 }
 
-func riverSQLite(ctx context.Context, _ *environment, size int) (float64, error) {
+func riverSQLite(ctx context.Context, env *environment, size int) (float64, error) {
 	path, remove, err := newFile()
 	if err != nil {
 		return 0, err
@@ -97,7 +98,7 @@ func riverSQLite(ctx context.Context, _ *environment, size int) (float64, error)
 	}
 	defer db.Close()
 	db.SetMaxOpenConns(1) // As River's driver advises.
-	return workJobs(ctx, riversqlite.New(db), size, func() (n int, err error) {
+	return workJobs(ctx, env, riversqlite.New(db), size, func() (n int, err error) {
 		err = db.QueryRowContext(ctx, countCompleted).Scan(&n)
 		return n, err
 	})
@@ -109,7 +110,7 @@ func riverPostgres(ctx context.Context, env *environment, size int) (float64, er
 		return 0, err
 	}
 	defer remove()
-	return workJobs(ctx, riverpgxv5.New(pool), size, func() (n int, err error) {
+	return workJobs(ctx, env, riverpgxv5.New(pool), size, func() (n int, err error) {
 		err = pool.QueryRow(ctx, countCompleted).Scan(&n)
 		return n, err
 	})

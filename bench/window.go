@@ -24,17 +24,17 @@ func scattered(n int) []time.Time {
 }
 
 // timeNext measures a search for the next Saturday at 22:00 in Berlin, and then checks every answer.
-func timeNext(size int, next func(time.Time) time.Time) (float64, error) {
+func timeNext(env *environment, size int, next func(time.Time) time.Time) (float64, error) {
 	berlin, err := time.LoadLocation("Europe/Berlin")
 	if err != nil {
 		return 0, err
 	}
 	times, found := scattered(size), make([]time.Time, size)
-	began := time.Now()
+	stopClock := env.startClock()
 	for i, at := range times {
 		found[i] = next(at)
 	}
-	rate := rateSince(began, size)
+	rate := stopClock(size)
 	for i, at := range times {
 		// Ours returns a window that is open, so it may have begun already.
 		local, wait := found[i].In(berlin), found[i].Sub(at)
@@ -45,18 +45,18 @@ func timeNext(size int, next func(time.Time) time.Time) (float64, error) {
 	return rate, nil
 }
 
-func ourWindow(_ context.Context, _ *environment, size int) (float64, error) {
+func ourWindow(_ context.Context, env *environment, size int) (float64, error) {
 	schedule := window.NewSchedule([]window.Window{window.MustParse("Sat 22:00 for 4h Europe/Berlin")}, nil)
-	return timeNext(size, func(at time.Time) time.Time {
+	return timeNext(env, size, func(at time.Time) time.Time {
 		span, _ := schedule.Next(at, 0)
 		return span.Begin
 	})
 }
 
-func cronWindow(_ context.Context, _ *environment, size int) (float64, error) {
+func cronWindow(_ context.Context, env *environment, size int) (float64, error) {
 	schedule, err := cron.ParseStandard("CRON_TZ=Europe/Berlin 0 22 * * 6")
 	if err != nil {
 		return 0, err
 	}
-	return timeNext(size, schedule.Next)
+	return timeNext(env, size, schedule.Next)
 }
