@@ -165,6 +165,9 @@ func (s *Schedule) Location() *time.Location {
 // FreezeAt returns the first of the freezes that holds at the given time.
 func (s *Schedule) FreezeAt(at time.Time) (Window, bool) {
 	t := instant(at)
+	if c := s.timeline.changeover; c != nil {
+		return c.inForce(t).FreezeAt(at)
+	}
 	holds := func(u *union) bool { return len(u.within(interval{t, t + 1})) > 0 }
 	for _, u := range s.timeline.deny {
 		if !holds(u) {
@@ -182,24 +185,35 @@ func (s *Schedule) FreezeAt(at time.Time) (Window, bool) {
 // IgnoreWindows returns the schedule that is always open but for the same
 // freezes. It returns the same pointer on every call.
 func (s *Schedule) IgnoreWindows() *Schedule {
-	if s.timeline.allow == alwaysOpen {
-		return s
-	}
-	return s.derive(&s.withoutWindows, alwaysOpen, s.timeline.deny)
+	return derived(&s.withoutWindows, func() *Schedule {
+		switch {
+		case s.timeline.changeover != nil:
+			return s.timeline.changeover.apply((*Schedule).IgnoreWindows)
+		case s.timeline.allow == alwaysOpen:
+			return s
+		}
+		return newSchedule(s.rule, s.zone, alwaysOpen, s.timeline.deny...)
+	})
 }
 
 // IgnoreFreezes returns the schedule with the same windows and no freezes. It
 // returns the same pointer on every call.
 func (s *Schedule) IgnoreFreezes() *Schedule {
-	if len(s.timeline.deny) == 0 {
-		return s
-	}
-	return s.derive(&s.withoutFreezes, s.timeline.allow, nil)
+	return derived(&s.withoutFreezes, func() *Schedule {
+		switch {
+		case s.timeline.changeover != nil:
+			return s.timeline.changeover.apply((*Schedule).IgnoreFreezes)
+		case len(s.timeline.deny) == 0:
+			return s
+		}
+		return newSchedule(s.rule, s.zone, s.timeline.allow)
+	})
 }
 
-func (s *Schedule) derive(slot *atomic.Pointer[Schedule], allow *union, deny []*union) *Schedule {
+// derived returns the schedule in a slot, and fills that at its first use.
+func derived(slot *atomic.Pointer[Schedule], derive func() *Schedule) *Schedule {
 	if slot.Load() == nil {
-		slot.CompareAndSwap(nil, newSchedule(s.rule, s.zone, allow, deny...))
+		slot.CompareAndSwap(nil, derive())
 	}
 	return slot.Load()
 }

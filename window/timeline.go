@@ -11,7 +11,9 @@ import (
 type timeline struct {
 	allow *union
 	deny  []*union
-	cache atomic.Pointer[blockCache]
+	// changeover, unless it is nil, decides in place of allow and deny.
+	changeover *changeover
+	cache      atomic.Pointer[blockCache]
 }
 
 const (
@@ -49,13 +51,21 @@ func (l *timeline) block(t, need micros) *block {
 	return b
 }
 
-func (l *timeline) build(bounds interval, floor micros) *block {
+func (l *timeline) openWithin(bounds interval) intervals {
+	if l.changeover != nil {
+		return l.changeover.openWithin(bounds)
+	}
 	open := l.allow.within(bounds)
 	for _, freezes := range l.deny {
 		if len(open) > 0 {
 			open = open.minus(freezes.within(bounds))
 		}
 	}
+	return open
+}
+
+func (l *timeline) build(bounds interval, floor micros) *block {
+	open := l.openWithin(bounds)
 	b := &block{begin: bounds.begin}
 	kept := open[:0]
 	for _, i := range open {
