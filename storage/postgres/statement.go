@@ -17,13 +17,28 @@ var allBinary = []int16{pgtype.BinaryFormatCode}
 type argument struct {
 	oid   uint32
 	value any
+	// size is about how many bytes a large value takes, so that its buffer need not grow.
+	size int
 }
 
-func text(value string) argument      { return argument{pgtype.TextOID, value} }
-func bigint(value int) argument       { return argument{pgtype.Int8OID, value} }
-func texts(values []string) argument  { return argument{pgtype.TextArrayOID, values} }
-func bigints(values []int64) argument { return argument{pgtype.Int8ArrayOID, values} }
-func byteas(values [][]byte) argument { return argument{pgtype.ByteaArrayOID, values} }
+func text(value string) argument      { return argument{oid: pgtype.TextOID, value: value} }
+func bigint(value int) argument       { return argument{oid: pgtype.Int8OID, value: value} }
+func texts(values []string) argument  { return array(pgtype.TextArrayOID, values, totalSize(values)) }
+func bigints(values []int64) argument { return array(pgtype.Int8ArrayOID, values, 8*len(values)) }
+func byteas(values [][]byte) argument { return array(pgtype.ByteaArrayOID, values, totalSize(values)) }
+
+// array is an argument whose elements have the given size in all.
+func array[E any](oid uint32, elements []E, size int) argument {
+	const header, elementHeader = 20, 4
+	return argument{oid: oid, value: pgtype.FlatArray[E](elements), size: header + elementHeader*len(elements) + size}
+}
+
+func totalSize[E string | []byte](elements []E) (size int) {
+	for _, e := range elements {
+		size += len(e)
+	}
+	return size
+}
 
 // A statement is sent unnamed, whatever query mode the pool has.
 type statement struct {
@@ -39,7 +54,7 @@ func send(ctx context.Context, conn *pgx.Conn, statements ...statement) (*pgconn
 		values := make([][]byte, len(s.args))
 		for i, arg := range s.args {
 			// With a nil buffer, an empty text would be sent as NULL.
-			value, err := conn.TypeMap().Encode(arg.oid, pgtype.BinaryFormatCode, arg.value, []byte{})
+			value, err := conn.TypeMap().Encode(arg.oid, pgtype.BinaryFormatCode, arg.value, make([]byte, 0, arg.size))
 			if err != nil {
 				return nil, err
 			}
