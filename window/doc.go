@@ -40,4 +40,21 @@
 //
 // Zones are read from the system. A program that runs where there are no zone
 // files, as in many containers, must import time/tzdata.
+//
+// # Limits
+//
+// A window's text has at most 1,024 bytes, also in its canonical form, and a window
+// lasts at most 36,500 days. The N of "every N" and "+Nd" is at most 999, and a
+// rule's INTERVAL and COUNT at most 1,000,000. A rule must occur within 100 years of
+// its start. Times of day are in whole seconds, and instants and lengths are rounded
+// up to a microsecond.
+//
+// A policy has at most 60,000 windows and freezes. A repeated text counts as a
+// fifth, and a recurrence rule as two or more. One pattern has at most 64 KiB, and
+// all of them about 8 MiB with their repeats written out. A guard's rest is at most
+// 365 days.
+//
+// So that a search of ten years takes under a second, a policy's freezes and any one
+// list of its windows may make about 5,400 separate spans a day, and a runtime's own
+// about 1,800. The limits are lower if the windows differ in days or zone.
 package window

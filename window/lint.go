@@ -22,7 +22,24 @@ type LintOptions struct {
 
 // Lint returns warnings of what the policy's author probably did not mean, as
 // judged at the given time: first of the policy itself, and then of the fleet.
-// Errors come from [ParsePolicy].
+// Errors come from [ParsePolicy]. It warns of:
+//
+//   - a rule that an earlier one always shadows, as far as their patterns are
+//     alternatives of plain text;
+//   - a look-alike or invisible character in a pattern, and a pattern that YAML
+//     turned into nothing;
+//   - a cron line that restricts both the day of the month and the weekday, since
+//     cron takes either;
+//   - a cron line of five fields with "?" and a numbered weekday, since AWS and
+//     Quartz count from Sunday as 1;
+//   - dates or a recurrence rule wholly in the past, and a date in "except" on
+//     which the window would not begin anyway;
+//   - a window that a clock change removes, or that is shorter than the need;
+//   - a "down" with no guards.
+//
+// Given a fleet, it also warns of rules that match no runtime, label keys that no
+// runtime has, runtimes with no window, a guard that covers no runtime, and a
+// group of several runtimes whose maxDown is all of it.
 func (p *Policy) Lint(at time.Time, opts LintOptions) Problems {
 	if p == nil {
 		return nil

@@ -261,7 +261,7 @@ func rescheduleCommand() *cobra.Command {
 	})
 }
 
-const immediateUsage = "ignore the window and the notice period, but not freezes, limits or waves"
+const immediateUsage = "ignore the window and the notice period, but not freezes, limits, guards, the order or waves"
 
 // some names a few, and counts the rest.
 func some(names []string) string {

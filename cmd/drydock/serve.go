@@ -46,6 +46,8 @@ func serveCommand() *cobra.Command {
 
 Every request needs the bearer token in $DRYDOCK_TOKEN. Several servers may share
 a store. It speaks plain HTTP, so off this machine put a TLS proxy before it.
+A request has 10 seconds for its headers, a minute for its body, and five minutes
+for its answer. While it stops, it answers until the running commands have finished.
 
 ` + commandHelp,
 		Example: `  export DRYDOCK_TOKEN=$(openssl rand -hex 32)

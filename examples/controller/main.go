@@ -1,5 +1,25 @@
 // Controller is a Kubernetes controller that rolls an image out over
 // namespaces, each inside its maintenance window, as FleetUpgrade resources ask.
+//
+// A namespace succeeds once its Deployment has only new, available pods. It is
+// skipped if it has no such Deployment, and deferred by a minute if that is paused.
+// It fails if the Deployment lacks the container, refuses the patch, or passes its
+// progressDeadlineSeconds.
+//
+// While the resource or the policy is invalid, the controller pauses the rollout,
+// because the edit that it could not read may have been a freeze. A manager left to
+// itself would keep the last good policy.
+//
+// The store is the truth, and a resource's status only a copy. If the store is lost,
+// a resource that has a status becomes invalid instead of running again, which could
+// put an old image over a newer one. With -store, run one replica, with the Recreate
+// strategy and the file on a block volume.
+//
+// drydock's events appear as Kubernetes events in the namespace default. The
+// address of -metrics asks for no authentication.
+//
+// The tests run the controller under the shipped RBAC against a real API server. No
+// pods run there, so they write the Deployments' status. They do not build the image.
 package main
 
 import (

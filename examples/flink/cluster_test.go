@@ -19,7 +19,7 @@ func flinkClassPath(t *testing.T) string {
 	if _, err := exec.LookPath("javac"); err == nil && home != "" {
 		return filepath.Join(home, "lib", "*")
 	}
-	const why = "needs javac on PATH, and Flink 2's jars in $FLINK_HOME/lib: see docs/flink.md"
+	const why = "needs javac on PATH, and Flink 2's jars in $FLINK_HOME/lib: see go doc"
 	require.NotEqual(t, "true", os.Getenv("CI"), why)
 	t.Skip(why)
 	return ""

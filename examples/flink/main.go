@@ -4,6 +4,22 @@
 //	flink [flags] run ROLLOUT FLEET POLICY
 //	flink [flags] revert JOB
 //	flink [flags] start JOB LOCATION
+//
+// A change of parallelism alone rescales the same Flink job. A job that has failed or
+// was canceled from outside is started by the next rollout, if it left a checkpoint
+// that was at most five minutes old. A job that was running before its first rollout
+// keeps its state, but has no earlier version to revert to.
+//
+// The program finds a job by its pipeline.name, so it refuses a jar that gives
+// itself another name. Flink forgets a job an hour after it has ended, or when its
+// job manager restarts. A savepoint that the store has not recorded by then must be
+// named with start. Uptimes and the ages of checkpoints compare Flink's clock with
+// this machine's, so keep the two in step.
+//
+// The tests start a real cluster, and need a JDK 17 on PATH and Flink's jars:
+//
+//	micromamba create -p DIR -c conda-forge --no-deps apache-flink-libraries=2.1.0
+//	FLINK_HOME=DIR/pyflink go test .
 package main
 
 import (

@@ -3,6 +3,18 @@
 //
 //	temporal [flags] worker COMMAND [ARGUMENT...]
 //	temporal [flags] run ROLLOUT FLEET POLICY
+//
+// Each operation is one workflow, which runs the command with RUNTIME and VERSION in
+// its environment. The operation polls while the workflow runs, even if Temporal is
+// unreachable, and ends as the workflow does. It fails if Temporal has forgotten the
+// workflow. At the rollout's timeout it cancels the workflow, and waits for its end
+// for up to the manager's grace period.
+//
+// Each operation in progress asks Temporal once a second. For hundreds at once,
+// answer with a longer Result.After.
+//
+// After SIGTERM or Ctrl-C a worker takes no more work, and exits when its commands
+// have finished. A second signal ends them, which costs each an attempt.
 package main
 
 import (

@@ -20,8 +20,11 @@
 // error, 77 for a skip, and anything else for a failure. The beginning and
 // the end of its output become the message.
 //
-// It runs in a session of its own, so a Ctrl-C at the terminal does not reach
-// it and it cannot prompt there. To end it, it and all that it started are sent
+// If the program leaves a process running, redirect that one's output, because
+// the pipe closes a second after the program exits.
+//
+// The program runs in a session of its own, so a Ctrl-C at the terminal does not
+// reach it and it cannot prompt there. To end it, it and all that it started are sent
 // SIGTERM, and SIGKILL after [Config.KillDelay]. A process whose parent has
 // exited is missed only if, on Linux, it has left the session and lacks
 // DRYDOCK_RUN or, on other Unix systems, it has left the process group. On

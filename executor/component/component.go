@@ -1,14 +1,3 @@
-// Package component installs and removes the parts of one object, in order.
-//
-// A [Component] is one part: a schema, a server, a dashboard. A [Dispatcher]
-// loads the object and gives each component a turn, first to last, or last to
-// first while the object is being deleted. That is one pass. A component never
-// blocks: it answers that it is done, or with [Wait] when to come back, and
-// those after it get no turn until it is done. Every pass starts from the top
-// and the dispatcher remembers nothing, so a step must be safe to repeat.
-//
-// Call [Dispatcher.Run] from a controller's reconcile function, or hand
-// [Executor] to an orchestration manager to run passes over a fleet.
 package component
 
 import (

@@ -10,7 +10,11 @@ import (
 // encodes as JSON, and its zero value is a workload never seen before.
 type Status struct {
 	// Format is the lowest version of this encoding that reads the status rightly.
-	// One that is too new for this release is refused untouched.
+	// One that is too new for this release is refused untouched. It is 1, except
+	// while the first release would harm the workload by ignoring something. It is
+	// 2 while an update has a MinUptime or has yet to be validated, during a cancel
+	// without a snapshot, and while the workload is stopped on a final snapshot
+	// that took longer than MaxSnapshotAge.
 	Format int   `json:"format,omitempty"`
 	State  State `json:"state,omitempty"`
 	// Message says what is being waited for, or gives the workload's last error.

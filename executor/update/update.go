@@ -1,19 +1,3 @@
-// Package update moves a workload that has state, such as a database or a stream
-// job, to a new revision without losing that state.
-//
-// You describe the workload with a spec, any Go value that encodes as JSON, and
-// implement [Workload]. [Updater.Set] records the spec that it should have, and
-// [Updater.Step] works towards it:
-//
-//	snapshot ─▶ stop ─▶ apply ─▶ restore ─▶ wait until it has converged
-//
-// Step never waits. It does what can be done now and says when to come back.
-// It saves each intent in the [Status] before it acts, so after a crash any
-// process can go on with the next Step, and neither is the snapshot skipped nor
-// the workload started twice. A change of scale alone is simply applied.
-//
-// The status lives in a store ([InStore]) or wherever your own [Keeper] puts it,
-// such as a custom resource. [Executor] updates a fleet under a manager.
 package update
 
 import (

@@ -11,6 +11,11 @@
 // runtime. A large one is grouped by wave and schedule, and long lists and texts
 // are cut short, which keeps the page under 1 MB. Its markup is for people, and
 // may change in any release.
+//
+// Past 36 runtimes, a lane stands for a schedule within a wave, or for a rule and a
+// zone if there are too many schedules. The page names the first 15 runtimes that
+// wait for each reason, and lists the 300 operations around the present. Times are
+// in the runtimes' zone if they all have the same, and otherwise in UTC.
 package timeline
 
 import (

@@ -1,14 +1,3 @@
-// Package kubernetes is a [storage.Store] in the Secrets of one namespace, for
-// controllers that have no database and no volume. It needs no custom resource,
-// starts no goroutine and needs no closing.
-//
-// The API server can swap one object atomically, and no more. So one small
-// Secret, the head, holds the latest changes and names the immutable Secrets,
-// the chunks, that hold all the rest. A commit replaces the head, provided that
-// nobody else has. Each process keeps all records in memory, and every read
-// fetches the head to see whether they are still current.
-//
-// It is a module of its own, so that only its users depend on client-go.
 package kubernetes
 
 import (

@@ -113,7 +113,10 @@ spec:
                   type: integer
                   format: int64
                 conditions:
-                  description: Valid, Progressing and Succeeded.
+                  description: >-
+                    Valid is true while the spec and the policy are in force. Progressing is true while
+                    work is under way, and its reason says what the next namespace waits for, or why the
+                    rollout is paused. Succeeded is true once it has ended with no failure.
                   type: array
                   x-kubernetes-list-type: map
                   x-kubernetes-list-map-keys: [type]
