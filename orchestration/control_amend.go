@@ -33,16 +33,19 @@ func (m *Manager) Approve(ctx context.Context, id, wave string, options ...Optio
 }
 
 // Update changes the pace of the orchestration with the spec's ID: Parallel,
-// Limits, Spacing, Estimate, Timeout, Overrun, Retries and MaxFailures, and the
-// waves' own Parallel and MaxFailures. Any other difference is an [ErrConflict] that names the field. A lower limit
-// interrupts nothing.
+// Limits, Spacing, Estimate, Timeout, Overrun, Retries, MaxFailures and Deadline,
+// and the waves' own Parallel and MaxFailures. Any other difference is an
+// [ErrConflict] that names the field. A lower limit interrupts nothing.
+//
+// Postponements end at a new deadline. One that is added or brought forward
+// forces nobody until [Spec.Notice] has passed.
 func (m *Manager) Update(ctx context.Context, spec Spec, options ...Option) error {
 	spec, err := normalize(spec)
 	if err != nil {
 		return err
 	}
 	return m.control(ctx, &controlRequest{id: spec.ID, options: options}, func(c *change) error {
-		if fixed := differences(c.summary.header.Spec.withPaceOf(spec), spec); len(fixed) > 0 {
+		if fixed := differences(c.summary.header.Spec.updatedFrom(spec), spec); len(fixed) > 0 {
 			return errorf(ErrConflict, "cannot change %s of orchestration %q: only the pace can change, so submit the rest under a new ID",
 				strings.Join(fixed, ", "), spec.ID)
 		}
@@ -50,7 +53,7 @@ func (m *Manager) Update(ctx context.Context, spec Spec, options ...Option) erro
 		if len(changed) == 0 {
 			return nil
 		}
-		c.summary.header.Spec = spec
+		c.summary.header.updateSpec(spec, c.now)
 		c.editHeader("updated %s", strings.Join(changed, ", "))
 		return c.unfinished("update")
 	})

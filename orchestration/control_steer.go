@@ -28,6 +28,7 @@ func (m *Manager) Skip(ctx context.Context, id string, runtimes []string, option
 // When is a new time for an operation. Set one of its fields.
 type When struct {
 	// NotBefore holds the operation until then. It is still bound by its window.
+	// A time after the orchestration's deadline is an [ErrInvalid].
 	NotBefore time.Time
 	// Immediate starts it first, whatever its window and its notice period.
 	// Freezes, limits and waves still hold.
@@ -50,6 +51,10 @@ func (m *Manager) Reschedule(ctx context.Context, id string, runtimes []string, 
 			return "rescheduled " + runtimes + " to not before " + formatTime(when.NotBefore)
 		},
 		edit: func(c *change, t *target) error {
+			if deadline := c.summary.header.deadline(); !deadline.IsZero() && when.NotBefore.After(deadline) {
+				return errorf(ErrInvalid, "cannot reschedule runtime %q to after the deadline of orchestration %q: the latest time allowed is %s",
+					record.Clip(t.runtime), id, deadline.Format(time.RFC3339Nano))
+			}
 			deferred := t.State == Pending && when.Immediate && !t.NextCall.IsZero()
 			if t.exists() && t.Immediate == when.Immediate && t.NotBefore.Equal(when.NotBefore) && !deferred {
 				return nil

@@ -36,11 +36,12 @@ type forecastCase struct {
 		Reasons       map[string]strategy.Code // of the unschedulable
 		Waits         map[string]strategy.Wait // as explained at At, with no message
 		Untargeted    []string
+		Forced        []string
 	}
 }
 
 func TestForecastCases(t *testing.T) {
-	for _, name := range []string{"forecasts.json", "forecasts-edges.json", "forecasts-guards.json", "forecasts-order.json"} {
+	for _, name := range []string{"forecasts.json", "forecasts-edges.json", "forecasts-guards.json", "forecasts-order.json", "forecasts-deadline.json"} {
 		data, err := os.ReadFile("testdata/" + name)
 		require.NoError(t, err)
 		var file struct {
@@ -71,6 +72,9 @@ func (c forecastCase) fleet() (fleet orchestration.Fleet) {
 		if text := row["window"]; text != "" {
 			r.Windows = []window.Window{window.MustParse(text)}
 		}
+		if text := row["freeze"]; text != "" {
+			r.Freezes = []window.Window{window.MustParse(text)}
+		}
 		fleet = append(fleet, r)
 	}
 	return fleet
@@ -96,7 +100,11 @@ func (c forecastCase) checkWaits(t *testing.T, view *orchestration.View) {
 
 func (c forecastCase) checkForecast(t *testing.T, forecast orchestration.Forecast) {
 	starts, waves, never := map[string]time.Time{}, map[string]string{}, []string{}
+	var forced []string
 	for _, op := range forecast.Operations {
+		if op.Forced {
+			forced = append(forced, op.Runtime.ID)
+		}
 		starts[op.Runtime.ID], waves[op.Runtime.ID] = op.Start, op.Wave
 	}
 	reasons := map[string]strategy.Code{}
@@ -122,6 +130,7 @@ func (c forecastCase) checkForecast(t *testing.T, forecast orchestration.Forecas
 	for _, id := range c.Want.Untargeted {
 		assert.NotContains(t, waves, id)
 	}
+	assert.ElementsMatch(t, c.Want.Forced, forced)
 	assert.Equal(t, c.Want.Finish, forecast.Finish)
 	assert.Equal(t, c.Want.Unschedulable, never)
 	assert.Len(t, starts, len(c.Fleet)-len(never)-len(c.Want.Untargeted))

@@ -23,7 +23,7 @@ import (
 	"github.com/drydock/drydock/window/windowtest"
 )
 
-var forecastSeeds = flag.Int("forecast.seeds", 300, "how many random rollouts to run beside their forecasts; as many again may have guards and an order")
+var forecastSeeds = flag.Int("forecast.seeds", 300, "how many random rollouts to run beside their forecasts; as many again may have guards, an order and a deadline")
 
 // The manager runs a random rollout on a fake clock. It is forecast before it is
 // submitted and at random moments on the way, and every forecast must come true.
@@ -35,6 +35,9 @@ func TestForecastIsWhatTheManagerDoes(t *testing.T) {
 			w := forecastRandomWorld(t, forecastDice{rand.New(rand.NewPCG(uint64(seed), 6))}, seed >= *forecastSeeds && seed%2 == 0)
 			if seed >= *forecastSeeds && seed%4 < 2 {
 				w.addOrderAndPace()
+			}
+			if seed >= *forecastSeeds && seed%3 == 0 {
+				w.addDeadline()
 			}
 			defer func() {
 				if t.Failed() {
@@ -69,17 +72,17 @@ type forecastOutcome struct {
 	Pause      strategy.Cause
 }
 
-func forecastTurn(wave string, state orchestration.State, start, end time.Time, in window.Span) string {
+func forecastTurn(wave string, state orchestration.State, start, end time.Time, in window.Span, forced bool) string {
 	if state == orchestration.Pending {
 		return wave + " never"
 	}
-	return fmt.Sprintf("%s %s %s in %s", wave, state, window.Span{Begin: start, End: end}, in)
+	return fmt.Sprintf("%s %s %s in %s, forced: %t", wave, state, window.Span{Begin: start, End: end}, in, forced)
 }
 
 func forecastOutcomeOf(f orchestration.Forecast) forecastOutcome {
 	o := forecastOutcome{Operations: map[string]string{}}
 	for _, op := range f.Operations {
-		o.Operations[op.Runtime.ID] = forecastTurn(op.Wave, op.State, op.Start, op.End, op.Window)
+		o.Operations[op.Runtime.ID] = forecastTurn(op.Wave, op.State, op.Start, op.End, op.Window, op.Forced)
 	}
 	for _, u := range f.Unschedulable {
 		o.Operations[u.Runtime.ID] = u.Wave + " never"
@@ -215,7 +218,7 @@ func (w *forecastWorld) drive(t *testing.T) (forecasts []orchestration.Forecast,
 	require.NoError(t, err)
 	got := forecastOutcome{Operations: map[string]string{}}
 	for op := range view.Operations() {
-		got.Operations[op.Runtime.ID] = forecastTurn(op.Wave, op.State, op.StartedAt, op.EndedAt, op.Window)
+		got.Operations[op.Runtime.ID] = forecastTurn(op.Wave, op.State, op.StartedAt, op.EndedAt, op.Window, op.Forced)
 	}
 	got.conclude(view.Orchestration().EndedAt, view.Orchestration().Pause)
 	// These rightly named the pause that they were in. Work that was still in
@@ -329,6 +332,13 @@ func (w *forecastWorld) addOrderAndPace() {
 		if d.oneIn(2) && !w.Spec.MaxFailures.IsZero() {
 			w.Spec.Waves[i].MaxFailures = strategy.Count(d.IntN(2))
 		}
+	}
+}
+
+func (w *forecastWorld) addDeadline() {
+	w.Spec.Deadline = orchestration.Deadline{
+		At:            w.At.Truncate(time.Hour).Add(w.dice.quarters(600) - 6*time.Hour),
+		IgnoreFreezes: forecastPick(w.dice, "", orchestration.OwnFreezes, orchestration.AllFreezes),
 	}
 }
 

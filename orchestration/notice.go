@@ -36,6 +36,10 @@ type Notice struct {
 	NotBefore time.Time `json:"notBefore"`
 	// Window is the first that the operation could use, or nil if it has none.
 	Window *window.Span `json:"window"`
+	// Forced says that a start at NotBefore is outside the runtime's own schedule, and comes of the deadline.
+	Forced bool `json:"forced,omitempty"`
+	// Deadline is when the orchestration begins to force operations, or zero.
+	Deadline time.Time `json:"deadline,omitzero"`
 	// Expected is the start that the forecast expects, as information only. It
 	// is zero without an estimate.
 	Expected time.Time `json:"expected,omitzero"`

@@ -40,10 +40,12 @@ type Operation struct {
 	Immediate bool      `json:"immediate,omitempty"`
 	// Window is the one in which it started. For a pending operation or a dry
 	// run, it is the next that it could use.
-	Window    window.Span `json:"window"`
-	CreatedAt time.Time   `json:"createdAt"`
-	StartedAt time.Time   `json:"startedAt,omitzero"`
-	EndedAt   time.Time   `json:"endedAt,omitzero"`
+	Window window.Span `json:"window"`
+	// Forced says that only the spec's [Deadline] let it start, or would let it start in that window.
+	Forced    bool      `json:"forced,omitempty"`
+	CreatedAt time.Time `json:"createdAt"`
+	StartedAt time.Time `json:"startedAt,omitzero"`
+	EndedAt   time.Time `json:"endedAt,omitzero"`
 
 	// Saved is the last [Result.Saved] that was committed. Like the fields
 	// below it, it is for the executor.
@@ -52,7 +54,8 @@ type Operation struct {
 	// partly or wholly done.
 	Interrupted bool `json:"-"`
 	// Deadline is when [Spec.Timeout] runs out, or zero. The context is canceled
-	// then, so only work that goes on after a lost lease needs it.
+	// then, so only work that goes on after a lost lease needs it. It has nothing
+	// to do with [Spec.Deadline].
 	Deadline time.Time `json:"-"`
 	// TimedOut marks the last call of a polling operation that has run out of
 	// time: stop the remote work. The operation fails whatever the answer.

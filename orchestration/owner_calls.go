@@ -75,9 +75,9 @@ func (c *calls) track(r *rollout, op *operation) {
 	case op.State != InProgress:
 		c.due.remove(op)
 	case running == nil:
-		due = soonest(latest(op.NextCall, time.Unix(0, 0)), r.deadline(op))
+		due = soonest(latest(op.NextCall, time.Unix(0, 0)), r.timesOutAt(op))
 	case !running.last:
-		due = r.deadline(op)
+		due = r.timesOutAt(op)
 	}
 	c.timers.set(op, due)
 }
@@ -162,7 +162,7 @@ func (c *calls) launch(r *rollout, op *operation, at moment, how launch) {
 	run := &call{op: op, cancel: cancel, done: sync.OnceFunc(at.host.Running.Done), first: how.first}
 	run.last = !how.first && op.Polled && r.timedOut(op, at.now)
 	given := r.committed.operation(&op.operationRecord)
-	given.Deadline = r.deadline(op)
+	given.Deadline = r.timesOutAt(op)
 	given.TimedOut = run.last
 	given.Fence = r.committed.progress.Fence
 	inTime := c.inTime(r, op, how)

@@ -181,11 +181,12 @@ func applyDecision(r *rollout, op *operation, d *decision, now time.Time) {
 		r.move(op, Failed, "the factory failed: "+d.err.Error(), now)
 	case r.spec().DryRun:
 		message := "dry run"
-		next, hasWindow := r.nextWindow(op, now)
+		next, hasWindow := r.nextOpportunity(op, now)
 		if !hasWindow {
 			message = "dry run: it has no window"
 		}
-		op.Window = next
+		op.Window = next.window
+		op.Forced = next.forced
 		r.move(op, Skipped, cmp.Or(d.work.Skip, message), now)
 	case d.work.Skip != "":
 		r.move(op, Skipped, d.work.Skip, now)

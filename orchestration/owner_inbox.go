@@ -131,11 +131,11 @@ func (r *rollout) followHeader(before *header) {
 			r.dropStrategy()
 		}
 	}
-	paceChanged := len(differences(before.Spec, h.Spec)) > 0
-	if paceChanged {
-		r.dropStrategy()
+	updated := len(differences(before.Spec, h.Spec)) > 0 || !before.deadline().Equal(h.deadline())
+	if updated {
+		r.dropSchedules()
 	}
-	if paceChanged || h.State.wasCanceled() && !before.State.wasCanceled() {
+	if updated || h.State.wasCanceled() && !before.State.wasCanceled() {
 		for _, op := range r.operations {
 			r.touch(op)
 		}

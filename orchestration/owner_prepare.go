@@ -151,6 +151,7 @@ func (o *owner) proposeStarts(ctx context.Context, b *batch, plan strategy.Plan)
 			return false, fmt.Errorf("orchestration %q: %w", o.id, err)
 		}
 		started.Window = a.window
+		started.Forced = r.isForced(a.op, b.now)
 		lock := a.lock.Take(&b.writes, r.committed.header.claimant(), r.committed.store.Guarded)
 		o.guarding.start(&b.writes, r, a.op, b.now)
 		b.save(o.id, save{op: a.op, called: &started, lock: &lock})

@@ -84,6 +84,9 @@ func (r *rollout) describe(op *operation) strategy.Wait {
 	switch seen.State {
 	case InProgress:
 		clause = "has been in progress since " + r.localTime(op, seen.StartedAt)
+		if op.Forced {
+			clause += ", forced by the deadline"
+		}
 		if !op.StalledSince.IsZero() {
 			clause += ", and waits for its turn while the operations that crashes interrupted are resumed one at a time; that time does not count towards its timeout"
 		} else if !op.Calling && !op.NextCall.IsZero() {
@@ -119,14 +122,30 @@ func (r *rollout) reword(wait strategy.Wait, told outlook) strategy.Wait {
 		return wait
 	}
 	hold := r.hold(op)
-	if hold.Code != wait.Code || wait.Code == strategy.WaitStartTime && hold.Until.Before(r.spec().Start) {
+	waitsForStart := wait.Code == strategy.WaitStartTime && hold.Until.Before(r.spec().Start)
+	if hold.Code == wait.Code && !waitsForStart {
+		clause := r.holdClause(op, hold, problems)
+		if wait.Until.After(hold.Until) && !hold.Until.IsZero() {
+			clause += ", and its next window after that opens " + r.localTime(op, wait.Until)
+		}
+		wait.Message = wait.ID + " " + clause + "."
+	}
+	return r.tellOfForcing(op, wait)
+}
+
+// tellOfForcing says so if a wait ends in a start that the deadline forces.
+func (r *rollout) tellOfForcing(op *operation, wait strategy.Wait) strategy.Wait {
+	if wait.Until.IsZero() || r.spec().Deadline.IsZero() {
 		return wait
 	}
-	clause := r.holdClause(op, hold, problems)
-	if wait.Until.After(hold.Until) && !hold.Until.IsZero() {
-		clause += ", and its next window after that opens " + r.localTime(op, wait.Until)
+	next, ok := r.earliest(op, wait.Until)
+	switch {
+	case !ok || !next.forced:
+	case wait.Code == strategy.WaitWindow:
+		wait.Message = fmt.Sprintf("%s has no usable window before the deadline, and is forced at %s.", wait.ID, r.localTime(op, next.at))
+	default:
+		wait.Message += " The deadline then forces it."
 	}
-	wait.Message = wait.ID + " " + clause + "."
 	return wait
 }
 

@@ -39,6 +39,8 @@ type ForecastOperation struct {
 	Start, End time.Time
 	// Window is the one in which it starts.
 	Window window.Span
+	// Forced says that only the spec's [Deadline] lets it start then.
+	Forced bool
 	// State is the one in which it ends.
 	State State
 }
@@ -107,7 +109,7 @@ func (v *View) Forecast(ctx context.Context, whatIf WhatIf) (Forecast, error) {
 		op, run := r.operations[i], &s.runs[i]
 		f.Operations[n] = ForecastOperation{
 			Runtime: op.Runtime, Wave: waves.WaveName(op.Wave),
-			Start: run.start, End: run.end, Window: run.window, State: run.state,
+			Start: run.start, End: run.end, Window: run.window, Forced: run.forced, State: run.state,
 		}
 	}
 	return f, nil

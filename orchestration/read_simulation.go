@@ -40,6 +40,7 @@ type run struct {
 	state      State
 	start, end time.Time
 	window     window.Span
+	forced     bool
 	notices    *outbox.Log
 }
 
@@ -54,7 +55,7 @@ func (r *rollout) simulate(ctx context.Context, whatIf WhatIf, now time.Time) (*
 	s.runs = make([]run, len(r.operations))
 	s.running.runs = s.runs
 	for i, op := range r.operations {
-		s.runs[i] = run{state: r.committed.seen(op.State), start: op.StartedAt, end: op.EndedAt, window: op.Window, notices: op.Notices}
+		s.runs[i] = run{state: r.committed.seen(op.State), start: op.StartedAt, end: op.EndedAt, window: op.Window, forced: op.Forced, notices: op.Notices}
 		if op.State == InProgress {
 			s.begin(i)
 		}
@@ -191,6 +192,7 @@ func (s *simulation) run(ctx context.Context) error {
 			s.runs[i].state = InProgress
 			s.runs[i].start = s.now
 			s.runs[i].window = start.Window
+			s.runs[i].forced = s.r.isForced(s.r.operations[i], s.now)
 			s.begin(int(i))
 			s.waves.Started(start.ID, s.now)
 			s.countStart(s.r.operations[i])

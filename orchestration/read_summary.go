@@ -78,8 +78,8 @@ func (s *summary) operation(stored *operationRecord) Operation {
 		ID: operationID(s.header.UID, stored.Runtime.ID, stored.Attempt), Orchestration: s.id, Kind: spec.Kind,
 		Runtime: cloneRuntime(stored.Runtime), Parameters: overlay(s.parameters(), stored.Parameters),
 		Attempt: stored.Attempt, Wave: s.waves().WaveName(stored.Wave), DryRun: spec.DryRun,
-		State: s.seen(stored.State), Message: stored.Message, Window: stored.Window,
-		NotBefore: stored.NotBefore, Immediate: stored.Immediate,
+		State: s.seen(stored.State), Message: stored.Message, Window: stored.Window, Forced: stored.Forced,
+		NotBefore: s.header.postponement(stored.NotBefore), Immediate: stored.Immediate,
 		CreatedAt: stored.CreatedAt, StartedAt: stored.StartedAt, EndedAt: stored.EndedAt,
 		Saved: bytes.Clone(stored.Saved), Interrupted: stored.Interrupted,
 	}

@@ -160,7 +160,9 @@ func (v *View) Schedule(runtime string) *window.Schedule {
 func (r *rollout) present(op *operation, now time.Time) Operation {
 	seen := r.committed.operation(&op.operationRecord)
 	if seen.State == Pending {
-		seen.Window, _ = r.nextWindow(op, now)
+		next, _ := r.nextOpportunity(op, now)
+		seen.Window = next.window
+		seen.Forced = next.forced
 	}
 	return seen
 }

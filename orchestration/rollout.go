@@ -26,6 +26,8 @@ type rollout struct {
 
 	policy     policyfeed.Policy
 	calculator *window.Calculator
+	// withDeadline has the schedules that the deadline has been applied to, so that operations share them.
+	withDeadline map[schedulePair]*window.Schedule
 	// guards counts who is down across all orchestrations. It is nil unless the policy has guards.
 	guards *strategy.Guards
 	// waves is the strategy. It is nil until needed, and whenever something that
@@ -132,10 +134,7 @@ func (r *rollout) add(op *operation) {
 func (r *rollout) setPolicy(policy policyfeed.Policy) {
 	r.policy = policy
 	r.calculator = window.NewCalculator(policy.Value, nil)
-	r.dropStrategy()
-	for _, op := range r.operations {
-		op.schedule = nil
-	}
+	r.dropSchedules()
 }
 
 func (r *rollout) setGuards(guards *strategy.Guards) {

@@ -14,16 +14,17 @@ func (r *rollout) reviewNotices(op *operation, waveOpens, now time.Time) (issued
 	if op.State != Pending || op.AwaitsFactory || op.AwaitsResolver || op.Missing {
 		return false, time.Time{}
 	}
+	notBefore := r.committed.header.postponement(op.NotBefore)
 	situation := outbox.Situation{
 		Attempt:   op.Attempt,
-		Request:   outbox.Request{NotBefore: op.NotBefore, Immediate: op.Immediate},
+		Request:   outbox.Request{NotBefore: notBefore, Immediate: op.Immediate},
 		PeriodEnd: now.Add(r.spec().Notice),
 		FirstStart: func(from time.Time) outbox.Announcement {
-			at, span, ok := r.earliest(op, latest(from, now, waveOpens, r.spec().Start, op.NotBefore, op.NextCall))
+			first, ok := r.earliest(op, latest(from, now, waveOpens, r.spec().Start, notBefore, op.NextCall))
 			if !ok {
 				return outbox.Announcement{NotBefore: latest(from, now)}
 			}
-			return outbox.Announcement{NotBefore: at, Window: &span}
+			return outbox.Announcement{NotBefore: first.at, Window: &first.window, Forced: first.forced}
 		},
 	}
 	if op.Immediate {
@@ -32,10 +33,20 @@ func (r *rollout) reviewNotices(op *operation, waveOpens, now time.Time) (issued
 	log, start := op.Notices.Review(situation)
 	issued = log != op.Notices
 	op.Notices = log
-	if start.Window != nil {
-		missed = r.tooLate(op, *start.Window, start.NotBefore)
+	return issued, r.missedAt(op, start)
+}
+
+// missedAt is when an operation can no longer start as was announced, or zero.
+func (r *rollout) missedAt(op *operation, start outbox.Announcement) time.Time {
+	if start.Window == nil {
+		return time.Time{}
 	}
-	return issued, missed
+	span := *start.Window
+	// A window that touches the deadline has no end, but it is news when the runtime's own part of it has gone by.
+	if !r.spec().Deadline.IsZero() && !op.Notices.Last.Forced {
+		span, _ = r.unforcedWindow(op, start.NotBefore)
+	}
+	return r.tooLate(op, span, start.NotBefore)
 }
 
 // markDelivered takes the first notice out of an operation's outbox.
@@ -56,7 +67,7 @@ func (s *summary) nextNotice(op *operationRecord) Notice {
 		ID: operation + "." + strconv.Itoa(stored.Number), Type: NoticeType(stored.Type),
 		Orchestration: s.id, Operation: operation, Kind: s.header.Spec.Kind,
 		Parameters: overlay(s.parameters(), op.Parameters), Runtime: cloneRuntime(op.Runtime),
-		NotBefore: stored.NotBefore, Expected: stored.Expected,
+		NotBefore: stored.NotBefore, Expected: stored.Expected, Forced: stored.Forced, Deadline: s.header.deadline(),
 	}
 	if stored.Window != nil {
 		notice.Window = new(*stored.Window)

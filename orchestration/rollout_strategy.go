@@ -7,7 +7,6 @@ import (
 	"github.com/drydock/drydock/internal/record"
 	"github.com/drydock/drydock/orchestration/internal/claim"
 	"github.com/drydock/drydock/strategy"
-	"github.com/drydock/drydock/window"
 )
 
 // This file translates a rollout for the strategy. It changes no stored fact,
@@ -16,19 +15,6 @@ import (
 // dropStrategy has the strategy built anew when it is next needed. It must follow
 // any change of what that was built from, other than of single operations.
 func (r *rollout) dropStrategy() { r.waves = nil }
-
-func (r *rollout) scheduleOf(op *operation) *window.Schedule {
-	if op.schedule == nil {
-		op.schedule = r.calculator.Schedule(op.Runtime)
-		if r.spec().IgnoreWindows {
-			op.schedule = op.schedule.IgnoreWindows()
-		}
-		if r.spec().IgnoreFreezes {
-			op.schedule = op.schedule.IgnoreFreezes()
-		}
-	}
-	return op.schedule
-}
 
 // item is an operation as the strategy sees it.
 func (r *rollout) item(op *operation) strategy.Item {
@@ -80,7 +66,7 @@ func (r *rollout) hold(op *operation) strategy.Hold {
 			hold = strategy.Hold{Code: code, Until: until}
 		}
 	}
-	extend(strategy.WaitStartTime, op.NotBefore)
+	extend(strategy.WaitStartTime, r.committed.header.postponement(op.NotBefore))
 	extend(strategy.WaitDeferred, op.NextCall)
 	if notifies {
 		extend(strategy.WaitNotice, op.Notices.Promised(op.Immediate))
@@ -88,28 +74,8 @@ func (r *rollout) hold(op *operation) strategy.Hold {
 	return hold
 }
 
-// earliest is the first instant from the given one at which an operation's schedule lets it start.
-func (r *rollout) earliest(op *operation, from time.Time) (time.Time, window.Span, bool) {
-	return r.item(op).Earliest(from, r.spec().pace())
-}
-
 func (r *rollout) estimate(op *operation) time.Duration {
 	return r.spec().pace().EstimateOf(strategy.Item{Estimate: op.Estimate})
-}
-
-// tooLate is the first instant at which too little is left of a window that the
-// operation can use at the given time.
-func (r *rollout) tooLate(op *operation, span window.Span, at time.Time) time.Time {
-	if span.End.IsZero() {
-		return at.AddDate(1, 0, 0) // An absent end is further away than that.
-	}
-	return span.End.Add(min(0, time.Nanosecond-r.estimate(op)))
-}
-
-// nextWindow is the first window that a pending operation could use, waves aside.
-func (r *rollout) nextWindow(op *operation, now time.Time) (window.Span, bool) {
-	_, span, ok := r.earliest(op, latest(now, r.spec().Start, r.hold(op).Until))
-	return span, ok
 }
 
 // chooseWaves returns the wave that each operation belongs in, by its index.

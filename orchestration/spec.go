@@ -32,6 +32,8 @@ type Spec struct {
 	// Start is the time before which nothing starts. Runtimes may join until
 	// then. The default is now.
 	Start time.Time
+	// Deadline forces the operations that have found no window by a time.
+	Deadline Deadline
 
 	// Parallel is the most operations in progress at once. The default is one.
 	Parallel strategy.Amount
@@ -122,6 +124,7 @@ func (s Spec) Validate() error {
 	f.check("parameters", checkStrings(s.Parameters))
 	s.Targets.validate(&f, "targets")
 	f.check("start", checkTime(s.Start))
+	s.Deadline.validate(&f)
 	f.check("timeout", notNegative(s.Timeout))
 	f.check("overrun", notNegative(s.overrun()))
 	f.check("retries", notNegative(s.retries()))
@@ -168,7 +171,7 @@ func checkOrder(f *faults, order *strategy.Order) {
 // needsFormat2 reports whether the spec has a key that the first release does not know.
 func (s Spec) needsFormat2() bool {
 	hasOwnPace := func(w Wave) bool { return !w.Parallel.IsZero() || !w.MaxFailures.IsZero() }
-	return s.Overtakes || s.Order != nil || slices.ContainsFunc(s.Waves, hasOwnPace)
+	return s.Overtakes || s.Order != nil || !s.Deadline.IsZero() || slices.ContainsFunc(s.Waves, hasOwnPace)
 }
 
 // strategy is the part of the spec that decides who starts when.
@@ -193,8 +196,9 @@ func (s Spec) pace() strategy.Pace {
 	return strategy.Pace{Parallel: s.Parallel, Limits: s.Limits, Spacing: s.Spacing, Estimate: s.Estimate}
 }
 
-// withPaceOf returns s with every field that [Manager.Update] may change taken from other.
-func (s Spec) withPaceOf(other Spec) Spec {
+// updatedFrom returns s with every field that [Manager.Update] may change taken from other.
+func (s Spec) updatedFrom(other Spec) Spec {
+	s.Deadline = other.Deadline
 	s.Parallel = other.Parallel
 	s.Limits = other.Limits
 	s.Spacing = other.Spacing

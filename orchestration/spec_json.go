@@ -26,6 +26,7 @@ func (s Spec) MarshalJSON() ([]byte, error) {
 		Parameters    map[string]string          `json:"parameters,omitempty"`
 		Targets       Targets                    `json:"targets"`
 		Start         time.Time                  `json:"start,omitzero"`
+		Deadline      Deadline                   `json:"deadline,omitzero"`
 		Parallel      strategy.Amount            `json:"parallel,omitzero"`
 		Limits        map[string]strategy.Amount `json:"limits,omitempty"`
 		Spacing       durationText               `json:"spacing,omitempty"`
@@ -44,7 +45,7 @@ func (s Spec) MarshalJSON() ([]byte, error) {
 		IgnoreFreezes bool                       `json:"ignoreFreezes,omitempty"`
 		DryRun        bool                       `json:"dryRun,omitempty"`
 	}{
-		s.ID, s.Kind, s.Parameters, s.Targets, s.Start.UTC(),
+		s.ID, s.Kind, s.Parameters, s.Targets, s.Start.UTC(), s.Deadline,
 		s.Parallel, s.Limits, durationText(s.Spacing), durationText(s.Estimate),
 		durationText(s.Timeout), (*durationText)(s.Overrun), s.Retries,
 		s.Waves, s.Order, s.MaxFailures, s.Supersedes, s.Overtakes, s.Notify, durationText(s.Notice),
@@ -149,7 +150,7 @@ func notNull(v document.Value) document.Value {
 }
 
 func readSpec(v document.Value) Spec {
-	o := v.Object("id", "kind", "parameters", "targets", "start", "parallel", "limits", "spacing",
+	o := v.Object("id", "kind", "parameters", "targets", "start", "deadline", "parallel", "limits", "spacing",
 		"estimate", "timeout", "overrun", "retries", "waves", "order", "maxFailures", "supersedes", "overtakes",
 		"notify", "notice", "ignoreWindows", "ignoreFreezes", "dryRun")
 	get := func(key string) document.Value { return notNull(o.Get(key)) }
@@ -159,6 +160,7 @@ func readSpec(v document.Value) Spec {
 		Parameters:    readParameters(o.Get("parameters")),
 		Targets:       readTargets(get("targets")),
 		Start:         get("start").Time(),
+		Deadline:      readDeadline(get("deadline")),
 		Parallel:      readAmount(get("parallel")),
 		Limits:        readByLabel(get("limits"), readAmount),
 		Spacing:       get("spacing").Duration(),

@@ -42,6 +42,9 @@ type header struct {
 	SupersededBy []string `json:"supersededBy,omitempty"`
 	// AcceptedVanishing is the value of milestones.Vanishings that a person forgave.
 	AcceptedVanishing int `json:"acceptedVanishing,omitempty"`
+	// DeadlineNoticeEnd is when the notice period ends that an update began by
+	// adding the deadline or bringing it forward. Nobody is forced before then.
+	DeadlineNoticeEnd time.Time `json:"deadlineNoticeEnd,omitzero"`
 }
 
 // insert is one call of Manager.Insert.
@@ -58,6 +61,30 @@ func (h *header) NeedsFormat() record.Format {
 		return max(h.Format, 2)
 	}
 	return h.Format
+}
+
+// deadline is when forcing begins, or zero.
+func (h *header) deadline() time.Time {
+	if h.Spec.Deadline.IsZero() {
+		return time.Time{}
+	}
+	return latest(h.Spec.Deadline.At, h.DeadlineNoticeEnd)
+}
+
+// postponement is when an operation's postponement ends, which is at the deadline at the latest.
+func (h *header) postponement(notBefore time.Time) time.Time {
+	if notBefore.IsZero() {
+		return notBefore
+	}
+	return soonest(notBefore, h.deadline())
+}
+
+// updateSpec replaces the spec with one that differs only in what may change.
+func (h *header) updateSpec(spec Spec, now time.Time) {
+	if !spec.Deadline.At.Equal(h.Spec.Deadline.At) && spec.Notice > 0 {
+		h.DeadlineNoticeEnd = soonest(h.deadline(), now.Add(spec.Notice))
+	}
+	h.Spec = spec
 }
 
 func (h *header) lastInsert() int {

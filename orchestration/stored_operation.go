@@ -62,6 +62,8 @@ type operationRecord struct {
 	// Retry marks an attempt that a later orchestration may have overtaken.
 	Retry     bool `json:"retry,omitempty"`
 	Immediate bool `json:"immediate,omitempty"`
+	// Forced says that only the deadline let it start.
+	Forced bool `json:"forced,omitempty"`
 	// AwaitsFactory holds the operation until the factory has said what its work is.
 	AwaitsFactory bool `json:"unmade,omitempty"`
 	// AwaitsResolver holds it until the targets have been resolved again.
@@ -169,6 +171,7 @@ func (op *operationRecord) become(to State, message string, round int, now time.
 	case Pending:
 		op.StartedAt = time.Time{}
 		op.Window = window.Span{}
+		op.Forced = false
 	default:
 		op.EndedAt = now
 		op.Saved = nil

@@ -24,6 +24,8 @@ type Announcement struct {
 	NotBefore time.Time `json:"notBefore"`
 	// Window is nil if the operation has none.
 	Window *window.Span `json:"window,omitempty"`
+	// Forced says that only a deadline lets it start then.
+	Forced bool `json:"forced,omitempty"`
 }
 
 // Request is how a person has rescheduled an operation. The zero Request is not at all.

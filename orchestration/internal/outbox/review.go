@@ -28,13 +28,17 @@ func (l *Log) Review(s Situation) (*Log, Announcement) {
 	}
 
 	kept := s.FirstStart(l.Promised(s.Request.Immediate))
+	fresh := s.FirstStart(s.PeriodEnd)
+	earlier := fresh.Window != nil && fresh.NotBefore.Before(l.Last.NotBefore)
 	sameRequest := l.Asked.Immediate == s.Request.Immediate && l.Asked.NotBefore.Equal(s.Request.NotBefore)
-	if sameRequest && l.Last.covers(kept) {
+	// An earlier window is no reason to move an operation, but an earlier deadline is.
+	forcedEarlier := earlier && fresh.Forced
+	if sameRequest && l.Last.covers(kept) && !forcedEarlier {
 		return l, kept
 	}
 	// A later time needs no new notice period, and an earlier one does.
 	notice.Announcement = kept
-	if fresh := s.FirstStart(s.PeriodEnd); fresh.Window != nil && fresh.NotBefore.Before(l.Last.NotBefore) {
+	if earlier {
 		notice.Announcement = fresh
 		notice.BeginsPeriod = true
 	}
@@ -47,6 +51,9 @@ func (l *Log) Review(s Situation) (*Log, Announcement) {
 func (a Announcement) covers(start Announcement) bool {
 	if a.Window == nil || start.Window == nil {
 		return a.Window == start.Window
+	}
+	if start.Forced && !a.Forced {
+		return false
 	}
 	was, is := a.Window.End, start.Window.End
 	outOfSight := is.IsZero() && !was.Before(a.NotBefore.AddDate(1, 0, -1))

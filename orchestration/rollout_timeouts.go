@@ -9,8 +9,8 @@ import (
 
 // This file says how long an operation in progress may go on. It changes nothing.
 
-// deadline is when an operation in progress times out, or zero.
-func (r *rollout) deadline(op *operation) time.Time {
+// timesOutAt is when an operation in progress times out, or zero.
+func (r *rollout) timesOutAt(op *operation) time.Time {
 	if r.spec().Timeout == 0 || !op.StalledSince.IsZero() {
 		return time.Time{}
 	}
@@ -18,8 +18,8 @@ func (r *rollout) deadline(op *operation) time.Time {
 }
 
 func (r *rollout) timedOut(op *operation, now time.Time) bool {
-	deadline := r.deadline(op)
-	return !deadline.IsZero() && !now.Before(deadline)
+	limit := r.timesOutAt(op)
+	return !limit.IsZero() && !now.Before(limit)
 }
 
 func (r *rollout) timeoutMessage() string {
