@@ -35,7 +35,8 @@ type Config struct {
 	Kinds map[string]Kind
 	// Notifier delivers notices. Without one, a spec that wants them starts nothing.
 	Notifier Notifier
-	// Verifier, if set, is asked during and at the end of each wave's soak.
+	// Verifier, if set, is asked during and at the end of each wave's soak, and
+	// throughout an orchestration whose spec has [VerifyAlways].
 	Verifier Verifier
 
 	// Policy gives runtimes their windows, freezes and guards. Without a policy,
@@ -66,8 +67,7 @@ type Config struct {
 	// before its pending operation is canceled. In any case the resolver must have
 	// left it out twice in a row. Set it if ResolveInterval is short.
 	CancelMissingAfter time.Duration
-	// VerifyInterval is how often the Verifier is asked during a soak. The
-	// default is a minute.
+	// VerifyInterval is how often the Verifier is asked. The default is a minute.
 	VerifyInterval time.Duration
 	// VerifierTimeout and FactoryTimeout end the context of one call, which then
 	// counts as a [Temporary] error. Zero is no timeout. Either way, a call that

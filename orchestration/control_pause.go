@@ -82,10 +82,14 @@ func (c *change) accept(r *rollout, cause strategy.Cause) error {
 		return errorf(ErrState, "cannot resume orchestration %q: %s; mend that, or accept the cause %q", r.id(), obstacle.Message, obstacle.Cause)
 	default:
 		c.editHeader("accepted that %s", obstacle.Message)
-		if cause == strategy.CauseVanished {
+		switch {
+		case cause == strategy.CauseVanished:
 			h.AcceptedVanishing = r.working.Vanishings
+		case cause == strategy.CauseVerifier && r.unhealthy():
+			h.AcceptedObjection = r.working.health.Objections
+		default:
+			h.Checkpoint = h.Checkpoint.Accept(cause)
 		}
-		h.Checkpoint = h.Checkpoint.Accept(cause)
 		r.dropStrategy()
 		if obstacle, err = r.findObstacle(c.now); err != nil {
 			return err

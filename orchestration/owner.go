@@ -180,6 +180,9 @@ func (o *owner) idle() bool {
 // nextWake is when something is next due by the clock, or zero.
 func (o *owner) nextWake(now time.Time) time.Time {
 	next := soonest(o.session.planWake, o.guarding.fleet.Due, o.calls.timers.next(), o.notices.wake(now, o.manager.config.PollInterval))
+	if silent := o.verification.trustEnds(o.rollout); silent.After(now) {
+		next = soonest(next, silent) // Readers are then told why nothing starts.
+	}
 	for _, h := range o.hooks() {
 		next = soonest(next, h.Wake())
 	}

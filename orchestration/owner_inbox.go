@@ -102,6 +102,9 @@ func (o *owner) reloadSummary(ctx context.Context) error {
 	if s.header.lastInsert() != before.header.lastInsert() || s.header.AcceptedVanishing != before.header.AcceptedVanishing {
 		o.targets.hook.Hurry()
 	}
+	if s.header.AcceptedObjection != before.header.AcceptedObjection {
+		o.verification.hook.Hurry()
+	}
 	if r.halted() {
 		o.notices.withdraw(r)
 	}

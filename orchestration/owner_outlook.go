@@ -44,7 +44,7 @@ func (o *owner) gate(now time.Time) gate {
 	case sealed && o.superseding.pending(r):
 		return gate{code: strategy.WaitLocked, why: cmp.Or(o.superseding.hook.Problem(), "the orchestrations that it supersedes have yet to give way")}
 	}
-	return gate{}
+	return o.verification.gate(r, now)
 }
 
 // outlook is what readers are to be told, given whether something is about to start.
@@ -82,6 +82,9 @@ func (o *owner) outlook(plan strategy.Plan, starting bool, now time.Time) outloo
 	if !starting && told.Waiting.Code == "" {
 		if wait, ok := r.waves.Waiting(now); ok {
 			told.Waiting = r.reword(wait, told)
+		} else if plan.Done && o.verification.awaitsLastAnswer(r) {
+			message := "The rollout waits for the check that follows its last operation" + inBrackets(told.ProblemOf.Verifier) + "."
+			told.Waiting = strategy.Wait{Code: strategy.WaitVerifier, Message: message}
 		}
 	}
 	return told
@@ -105,6 +108,6 @@ func (o *owner) needsPerson(plan strategy.Plan, now time.Time) bool {
 	}
 	resolving := !r.committed.progress.Sealed || r.working.Inserted != r.committed.header.lastInsert() || o.targets.undecided
 	scheduled := len(plan.Start) > 0 || !plan.Wake.IsZero() || plan.Guards == strategy.WaitsForBusy
-	verifying := plan.Verify && o.verification.verifier != nil
+	verifying := o.verification.awaited(r, plan) && o.verification.verifier != nil
 	return !resolving && !scheduled && !verifying && !o.locks.waiting()
 }

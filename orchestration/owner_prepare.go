@@ -41,8 +41,7 @@ func (o *owner) prepare(ctx context.Context, plan strategy.Plan, at moment) (b *
 			return nil, false, err
 		}
 	}
-	was := &committed.progress
-	if !b.hasWork && b.progress.milestones == was.milestones && b.progress.RightOfWay == was.RightOfWay && b.progress.equal(was.outlook) {
+	if !b.hasWork && b.progress.sameFindings(&committed.progress) {
 		return nil, again, nil
 	}
 	b.writes.Check(inboxTable.Key(o.id), committed.versions.inbox)
@@ -91,7 +90,8 @@ func (o *owner) decide(ctx context.Context, b *batch, plan strategy.Plan, at mom
 	h, changed, err := r.nextHeader(headerFacts{
 		plan: plan, tally: b.progress.Tally.plus(r.committed.inbox.Tally), now: b.now,
 		defaults:    o.manager.config.Kinds[r.spec().Kind].Parameters,
-		hasVerifier: o.verification.verifier != nil, superseding: o.superseding.pending(r),
+		hasVerifier: o.verification.verifier != nil,
+		mustGoOn:    o.superseding.pending(r) || o.verification.awaitsLastAnswer(r),
 	})
 	if err != nil {
 		return false, err
@@ -100,6 +100,7 @@ func (o *owner) decide(ctx context.Context, b *batch, plan strategy.Plan, at mom
 		b.setHeader(r.committed, h)
 	}
 	b.progress.milestones = r.working.milestones
+	b.progress.Health = r.working.health
 	b.events = append(b.events, r.working.events...)
 	b.notes = len(r.working.events)
 

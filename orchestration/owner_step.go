@@ -153,6 +153,7 @@ func (o *owner) track(now time.Time) {
 			o.calls.track(r, op)
 			o.locks.track(op)
 			o.notices.track(r, op)
+			o.verification.track(r, op)
 		}
 	}
 }

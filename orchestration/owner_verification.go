@@ -1,6 +1,7 @@
 package orchestration
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -11,10 +12,14 @@ import (
 	"github.com/drydock/drydock/strategy"
 )
 
-const verifierSubject = "the verifier cannot tell yet"
+const (
+	verifierSubject = "the verifier cannot tell yet"
+	// trustedIntervals is for how many intervals starts go on without an answer, if the spec is verified always.
+	trustedIntervals = 2
+)
 
-// verification is the owner's part that asks the verifier during a soak. It
-// hands the verdicts to the strategy, and changes no operation.
+// verification is the owner's part that asks the verifier. It hands the verdicts
+// on a soak to the strategy, keeps the rollout's health, and changes no operation.
 type verification struct {
 	verifier          Verifier
 	interval, timeout time.Duration
@@ -27,11 +32,16 @@ type verification struct {
 // A check is one call of the verifier.
 type check struct {
 	began time.Time
-	// waves and checkpoint are the strategy that wanted it, and where that stood.
+	// waves and checkpoint are the strategy that awaited its verdict on a soak, and
+	// where that stood. The strategy is nil if none did.
 	waves      *strategy.Waves
 	checkpoint strategy.Checkpoint
+	// closing says that no operation has been unfinished since it began.
+	closing bool
 	// objection is the verifier's error, unless that was a temporary one.
 	objection error
+	// passed is set once it has given a good answer, or an error that counts as one.
+	passed bool
 }
 
 func newVerification(config *Config) verification {
@@ -41,47 +51,101 @@ func newVerification(config *Config) verification {
 	}
 }
 
-// collect hands a verdict to the strategy, unless that has moved on since it asked.
-func (v *verification) collect(r *rollout, now time.Time) {
-	if v.hook.Collect(now) != hook.Succeeded {
+// track notices the first success, and any work that the last check has not seen the end of.
+func (v *verification) track(r *rollout, op *operation) {
+	if r.spec().Verify != VerifyAlways {
 		return
 	}
-	if r.waves != v.last.waves || !r.waves.Checkpoint().Equal(v.last.checkpoint) {
-		v.hook.Hurry()
-		return
+	if op.State == Succeeded && r.working.health.Answered.IsZero() {
+		r.working.health.Answered = op.EndedAt
 	}
-	r.waves.Verified(v.last.began, v.last.objection)
+	if !op.State.Ended() && v.last != nil {
+		v.last.closing = false
+	}
 }
 
-// ask calls the verifier if the plan wants that, once the wave's passing is committed.
+// collect takes the verifier's answer in.
+func (v *verification) collect(r *rollout, now time.Time) {
+	health := &r.working.health
+	if health.Answered.After(now) {
+		health.Answered = now // The clock has gone back.
+	}
+	outcome := v.hook.Collect(now)
+	if outcome == hook.Failed && r.watched() {
+		v.hook.Advance(now, now.Add(v.interval))
+	}
+	if outcome != hook.Succeeded {
+		return
+	}
+	objection := v.last.objection
+	if r.watched() {
+		health.hear(objection, now)
+		if r.unhealthy() {
+			return
+		}
+		objection = nil
+		v.last.passed = true
+	}
+	switch {
+	case v.last.waves == nil:
+	case r.waves != v.last.waves || !r.waves.Checkpoint().Equal(v.last.checkpoint):
+		v.hook.Hurry() // The strategy has moved on since it asked.
+	default:
+		r.waves.Verified(v.last.began, objection)
+	}
+}
+
+// ask calls the verifier if that is due. For a soak, the wave's passing has to be committed first.
 func (v *verification) ask(r *rollout, at moment, plan strategy.Plan) {
 	if r.state().wasCanceled() {
 		v.hook.Interrupt(ErrCanceled)
 	}
-	if !plan.Verify || v.verifier == nil || r.state().wasCanceled() || r.wavesAreAhead() {
+	if !plan.Verify && !r.watched() || v.verifier == nil || r.state().wasCanceled() || r.wavesAreAhead() {
 		return
 	}
-	checkpoint := r.committed.header.Checkpoint
-	// Another soak is checked at once. So is any under a rebuilt strategy, which
-	// has lost a verdict that was not committed.
-	if last := v.last; last != nil && !v.hook.Busy() &&
-		(last.waves != r.waves || last.checkpoint.Wave != checkpoint.Wave || !last.checkpoint.Passed.Equal(checkpoint.Passed)) {
+	if !v.hook.Busy() && v.hasNewQuestion(r, plan) {
 		v.hook.Hurry()
 	}
 	if !at.due(&v.hook) {
 		return
 	}
-	soak := r.soak(at.now)
+	current := &check{began: at.now, checkpoint: r.committed.header.Checkpoint}
+	soak := r.soak()
 	next := at.now.Add(v.interval)
-	if !soak.Final {
-		next = soonest(next, soak.Orchestration.SoakUntil)
+	if plan.Verify {
+		current.waves = r.waves
+		soak.Final = !at.now.Before(soak.Orchestration.SoakUntil)
+		if !soak.Final {
+			next = soonest(next, soak.Orchestration.SoakUntil)
+		}
+	}
+	if r.watched() && r.allEnded() {
+		current.closing = true
+		soak.Final = soak.Final || !plan.Verify
 	}
 	v.hook.Schedule(at.now, next)
-
-	verifier := v.verifier
-	current := &check{began: at.now, waves: r.waves, checkpoint: checkpoint}
 	v.last = current
-	v.hook.Start(at.host, hook.Work{Callee: "the verifier", Timeout: v.timeout, Do: func(ctx context.Context, _ func()) error {
+	v.start(at.host, current, soak)
+}
+
+// hasNewQuestion reports whether an answer is awaited that the last check could not give.
+func (v *verification) hasNewQuestion(r *rollout, plan strategy.Plan) bool {
+	last, checkpoint := v.last, r.committed.header.Checkpoint
+	if last == nil {
+		return false
+	}
+	// A rebuilt strategy has lost any verdict that was not committed.
+	sameSoak := last.waves == r.waves && last.checkpoint.Wave == checkpoint.Wave && last.checkpoint.Passed.Equal(checkpoint.Passed)
+	if plan.Verify && !sameSoak {
+		return true
+	}
+	tally := r.committed.tally()
+	return r.watched() && !last.closing && tally.Pending+tally.InProgress == 0 && r.allEnded()
+}
+
+func (v *verification) start(host hook.Host, current *check, soak Soak) {
+	verifier := v.verifier
+	v.hook.Start(host, hook.Work{Callee: "the verifier", Timeout: v.timeout, Do: func(ctx context.Context, _ func()) error {
 		err := hook.Call(func() error { return verifier.Verify(ctx, soak) })
 		switch {
 		case err != nil && errors.Is(ctx.Err(), context.DeadlineExceeded):
@@ -89,26 +153,66 @@ func (v *verification) ask(r *rollout, at moment, plan strategy.Plan) {
 		case err == nil || IsTemporary(err) || ctx.Err() != nil:
 			return err
 		}
-		current.objection = errors.New(record.Clip(err.Error()))
+		current.objection = errors.New(cmp.Or(record.Clip(err.Error()), "it gave no reason"))
 		return nil
 	}})
 }
 
-// soak is the current wave as the verifier gets it.
-func (r *rollout) soak(now time.Time) Soak {
+// soak is what the verifier is asked about.
+func (r *rollout) soak() Soak {
 	o := r.committed.orchestration()
-	soak := Soak{Orchestration: o, Wave: o.Wave, Final: !now.Before(o.SoakUntil)}
+	soak := Soak{Orchestration: o, Wave: o.Wave}
 	for _, op := range r.operations {
-		if op.Wave == r.committed.header.Checkpoint.Wave && op.State == Succeeded {
+		if op.State == Succeeded && (r.watched() || op.Wave == r.committed.header.Checkpoint.Wave) {
 			soak.Runtimes = append(soak.Runtimes, cloneRuntime(op.Runtime))
 		}
 	}
 	return soak
 }
 
+func (r *rollout) allEnded() bool {
+	for _, op := range r.operations {
+		if !op.State.Ended() {
+			return false
+		}
+	}
+	return true
+}
+
+// awaitsLastAnswer reports whether the orchestration must not end yet, as no good answer follows its last operation.
+func (v *verification) awaitsLastAnswer(r *rollout) bool {
+	return r.watched() && (v.last == nil || !v.last.closing || !v.last.passed)
+}
+
+// awaited reports whether a soak or the whole orchestration needs an answer to end.
+func (v *verification) awaited(r *rollout, plan strategy.Plan) bool {
+	return plan.Verify || plan.Done && v.awaitsLastAnswer(r)
+}
+
+// trustEnds is when starts stop for want of an answer, or zero if they do not.
+func (v *verification) trustEnds(r *rollout) time.Time {
+	if !r.watched() {
+		return time.Time{}
+	}
+	return r.working.health.Answered.Add(trustedIntervals * v.interval)
+}
+
+// gate keeps an orchestration that is verified always from starting anything unwatched.
+func (v *verification) gate(r *rollout, now time.Time) gate {
+	switch {
+	case r.spec().Verify != VerifyAlways || r.spec().DryRun:
+	case v.verifier == nil:
+		return gate{code: strategy.WaitVerifier, why: "the spec is verified always and its present manager has no verifier", needsPerson: true}
+	case r.watched() && !now.Before(v.trustEnds(r)):
+		why := "the verifier has not answered since " + formatTime(r.working.health.Answered)
+		return gate{code: strategy.WaitVerifier, why: why + inBrackets(v.hook.Problem())}
+	}
+	return gate{}
+}
+
 // problem says why there is no verdict, or is empty.
 func (v *verification) problem(r *rollout, plan strategy.Plan) string {
-	if plan.Verify && v.verifier == nil && !r.state().closed() {
+	if v.awaited(r, plan) && v.verifier == nil && !r.state().closed() {
 		return verifierSubject + ": the orchestration was driven with a verifier and its present manager has none"
 	}
 	return v.hook.Problem()

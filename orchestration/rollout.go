@@ -39,6 +39,7 @@ type rollout struct {
 // in rollout_changes.go keep it. For a reader it is as the store has it.
 type workingState struct {
 	milestones
+	health health
 	// lastStart is when an operation last started, or if the clock has gone back since, when it did.
 	lastStart time.Time
 	// unsaved are the operations that differ from their records.
@@ -80,7 +81,8 @@ type committedOperation struct {
 
 // newRollout returns a rollout with no operations and no policy.
 func newRollout(s *summary) *rollout {
-	r := &rollout{committed: s, working: workingState{milestones: s.progress.milestones, lastStart: s.progress.LastStart}}
+	stored := &s.progress
+	r := &rollout{committed: s, working: workingState{milestones: stored.milestones, health: stored.Health, lastStart: stored.LastStart}}
 	r.setPolicy(policyfeed.Policy{})
 	return r
 }

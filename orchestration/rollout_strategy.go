@@ -146,7 +146,7 @@ func (r *rollout) wavesAreAhead() bool {
 
 // halted reports whether nothing may start and no wave may open, whatever the strategy thinks.
 func (r *rollout) halted() bool {
-	return r.state() == Paused || r.state().closed() || r.vanished() || r.heldByPauseOfAll()
+	return r.state() == Paused || r.state().closed() || r.vanished() || r.unhealthy() || r.heldByPauseOfAll()
 }
 
 // heldByPauseOfAll reports whether the pause of everything keeps some work back.
@@ -173,6 +173,8 @@ func (r *rollout) obstacle(plan strategy.Plan) *Pause {
 		return &Pause{Cause: strategy.CauseVanished, Message: "the resolver suddenly lists no runtime at all"}
 	case plan.Halt.Cause != "":
 		return &Pause{Cause: plan.Halt.Cause, Message: record.Clip(plan.Halt.Message)}
+	case r.unhealthy():
+		return r.unhealthyPause()
 	}
 	return nil
 }

@@ -61,6 +61,8 @@ type Spec struct {
 	// MaxFailures is the failure budget: one more pauses the orchestration.
 	// The default is no budget, or zero failures if there are waves.
 	MaxFailures strategy.Amount
+	// Verify says when the manager's [Verifier] is asked. The default is [VerifySoak].
+	Verify VerifyMode
 	// Supersedes names orchestrations that this one replaces: on its runtimes,
 	// their pending operations are skipped before any of its own starts. Its own
 	// inherit their postponements, unless it ignores windows.
@@ -141,6 +143,9 @@ func (s Spec) Validate() error {
 		}
 	}
 	checkOrder(&f, s.Order)
+	if s.Verify != "" && s.Verify != VerifySoak && s.Verify != VerifyAlways {
+		f.check("verify", fmt.Errorf("must be soak or always, not %q", record.Clip(string(s.Verify))))
+	}
 	for i, id := range s.Supersedes {
 		place := fmt.Sprintf("supersedes[%d]", i)
 		f.check(place, record.CheckName(id))
@@ -171,7 +176,8 @@ func checkOrder(f *faults, order *strategy.Order) {
 // needsFormat2 reports whether the spec has a key that the first release does not know.
 func (s Spec) needsFormat2() bool {
 	hasOwnPace := func(w Wave) bool { return !w.Parallel.IsZero() || !w.MaxFailures.IsZero() }
-	return s.Overtakes || s.Order != nil || !s.Deadline.IsZero() || slices.ContainsFunc(s.Waves, hasOwnPace)
+	return s.Overtakes || s.Order != nil || !s.Deadline.IsZero() || slices.ContainsFunc(s.Waves, hasOwnPace) ||
+		s.Verify == VerifyAlways
 }
 
 // strategy is the part of the spec that decides who starts when.

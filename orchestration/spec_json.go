@@ -20,6 +20,9 @@ func (s Spec) MarshalJSON() ([]byte, error) {
 			return nil, errorf(ErrInvalid, "%s: has no value", document.KeyPlace("limits", key))
 		}
 	}
+	if s.Verify == VerifySoak {
+		s.Verify = "" // It is the default, and the first release does not know the key.
+	}
 	return json.Marshal(struct {
 		ID            string                     `json:"id,omitempty"`
 		Kind          string                     `json:"kind,omitempty"`
@@ -37,6 +40,7 @@ func (s Spec) MarshalJSON() ([]byte, error) {
 		Waves         []Wave                     `json:"waves,omitempty"`
 		Order         *strategy.Order            `json:"order,omitempty"`
 		MaxFailures   strategy.Amount            `json:"maxFailures,omitzero"`
+		Verify        VerifyMode                 `json:"verify,omitempty"`
 		Supersedes    []string                   `json:"supersedes,omitempty"`
 		Overtakes     bool                       `json:"overtakes,omitempty"`
 		Notify        bool                       `json:"notify,omitempty"`
@@ -48,7 +52,7 @@ func (s Spec) MarshalJSON() ([]byte, error) {
 		s.ID, s.Kind, s.Parameters, s.Targets, s.Start.UTC(), s.Deadline,
 		s.Parallel, s.Limits, durationText(s.Spacing), durationText(s.Estimate),
 		durationText(s.Timeout), (*durationText)(s.Overrun), s.Retries,
-		s.Waves, s.Order, s.MaxFailures, s.Supersedes, s.Overtakes, s.Notify, durationText(s.Notice),
+		s.Waves, s.Order, s.MaxFailures, s.Verify, s.Supersedes, s.Overtakes, s.Notify, durationText(s.Notice),
 		s.IgnoreWindows, s.IgnoreFreezes, s.DryRun,
 	})
 }
@@ -151,7 +155,7 @@ func notNull(v document.Value) document.Value {
 
 func readSpec(v document.Value) Spec {
 	o := v.Object("id", "kind", "parameters", "targets", "start", "deadline", "parallel", "limits", "spacing",
-		"estimate", "timeout", "overrun", "retries", "waves", "order", "maxFailures", "supersedes", "overtakes",
+		"estimate", "timeout", "overrun", "retries", "waves", "order", "maxFailures", "verify", "supersedes", "overtakes",
 		"notify", "notice", "ignoreWindows", "ignoreFreezes", "dryRun")
 	get := func(key string) document.Value { return notNull(o.Get(key)) }
 	s := Spec{
@@ -168,6 +172,7 @@ func readSpec(v document.Value) Spec {
 		Timeout:       get("timeout").Duration(),
 		Waves:         readList(get("waves"), readWave),
 		MaxFailures:   readAmount(get("maxFailures")),
+		Verify:        VerifyMode(get("verify").Word(string(VerifySoak), string(VerifyAlways))),
 		Supersedes:    readNames(o.Get("supersedes")),
 		Overtakes:     get("overtakes").Bool(),
 		Notify:        get("notify").Bool(),

@@ -42,6 +42,8 @@ type header struct {
 	SupersededBy []string `json:"supersededBy,omitempty"`
 	// AcceptedVanishing is the value of milestones.Vanishings that a person forgave.
 	AcceptedVanishing int `json:"acceptedVanishing,omitempty"`
+	// AcceptedObjection is the value of health.Objections that a person forgave.
+	AcceptedObjection int `json:"acceptedObjection,omitempty"`
 	// DeadlineNoticeEnd is when the notice period ends that an update began by
 	// adding the deadline or bringing it forward. Nobody is forced before then.
 	DeadlineNoticeEnd time.Time `json:"deadlineNoticeEnd,omitzero"`

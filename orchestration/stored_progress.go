@@ -25,8 +25,14 @@ type progress struct {
 	// RightOfWay asks controls to wait so long before they commit. The owner sets it
 	// when controls come so fast that its own commits are refused.
 	RightOfWay time.Duration `json:"turn,omitempty"`
+	Health     health        `json:"health,omitzero"`
 	milestones
 	outlook
+}
+
+// sameFindings reports whether two records differ at most in what counts commits and their writes.
+func (p *progress) sameFindings(other *progress) bool {
+	return p.milestones == other.milestones && p.RightOfWay == other.RightOfWay && p.Health.equal(other.Health) && p.equal(other.outlook)
 }
 
 // milestones say something of all the operations, so they are committed only

@@ -6,8 +6,8 @@ import "time"
 // item's [State].
 type Code string
 
-// What a pending item can wait for. WaitNotice, WaitLocked, WaitUnlisted and
-// WaitDeferred arise only from a [Hold].
+// What a pending item can wait for. WaitNotice, WaitLocked, WaitUnlisted,
+// WaitDeferred and WaitVerifier are the driver's, and arise here only from a [Hold].
 const (
 	WaitStartTime Code = "start-time" // the time before which nothing starts
 	WaitWindow    Code = "window"     // a window with enough time left
@@ -26,6 +26,7 @@ const (
 	WaitLocked    Code = "locked"     // other work on the same runtime
 	WaitUnlisted  Code = "unlisted"   // its runtime to be listed again
 	WaitDeferred  Code = "deferred"   // the time that it was put off to
+	WaitVerifier  Code = "verifier"   // an answer from a verifier that has fallen silent
 )
 
 // Wait says why an item is not starting.
