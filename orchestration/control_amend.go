@@ -33,8 +33,8 @@ func (m *Manager) Approve(ctx context.Context, id, wave string, options ...Optio
 }
 
 // Update changes the pace of the orchestration with the spec's ID: Parallel,
-// Limits, Spacing, Estimate, Timeout, Overrun, Retries, MaxFailures and Deadline,
-// and the waves' own Parallel and MaxFailures. Any other difference is an
+// Limits, Spacing, Estimate, Timeout, Overrun, Retries, MaxFailures, Deadline and
+// Standing, and the waves' own Parallel and MaxFailures. Any other difference is an
 // [ErrConflict] that names the field. A lower limit interrupts nothing.
 //
 // Postponements end at a new deadline. One that is added or brought forward

@@ -26,7 +26,7 @@ func (m *Manager) Refresh(ctx context.Context, runtimes []string, options ...Opt
 		case errors.Is(err, ErrUnreadable): // Its next owner resolves before it starts anything.
 		case err != nil:
 			return err
-		case !s.progress.Sealed || s.progress.Inserted < s.header.lastInsert():
+		case !s.progress.Sealed || s.header.Spec.stands() || s.progress.Inserted < s.header.lastInsert():
 			concerned = append(concerned, s.id)
 		default:
 			settled = append(settled, s.id)

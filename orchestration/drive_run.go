@@ -19,6 +19,9 @@ func (m *Manager) Run(ctx context.Context, spec Spec, options ...Option) (Orches
 // RunUnattended is [Manager.Run] for scripts and tests, where nobody will step
 // in. It returns [ErrBlocked] as soon as only a person can help: the
 // orchestration is paused, awaits approval, or has only runtimes with no window.
+//
+// For a standing spec it returns no error once nothing is left to do for now.
+// The orchestration is then still [InProgress], and can be run again.
 func (m *Manager) RunUnattended(ctx context.Context, spec Spec, options ...Option) (Orchestration, error) {
 	return m.run(ctx, spec, options, untilBlocked)
 }
@@ -47,9 +50,11 @@ func (m *Manager) run(ctx context.Context, spec Spec, options []Option, mode mod
 		switch {
 		case err == nil || permanent(err):
 			return m.afterRun(known, o), err
+		case errors.Is(err, errCaughtUp):
+			return m.afterRun(known, o), nil
 		case errors.Is(err, errUnfinished):
 			continue
-		case errors.Is(err, errOwned) && known.finished():
+		case errors.Is(err, errOwned) && (known.finished() || mode == untilBlocked && known.caughtUp()):
 			return m.afterRun(known, o), record.Confirm(ctx, m.store)
 		case errors.Is(err, errOwned) && !ownedElsewhere:
 			o.log.Info("Another process has the orchestration's lease; waiting to take over if that runs out")

@@ -28,7 +28,7 @@ type Orchestration struct {
 	// Approval names the wave that waits for [Manager.Approve], now or once the soak ends.
 	Approval string `json:"approval,omitempty"`
 	// Waiting says why nothing is starting, as its owner last saw it. It is nil
-	// while operations start, and when none is pending.
+	// while operations start, and while it waits only for those in progress.
 	Waiting *strategy.Wait `json:"waiting,omitempty"`
 	// Problems are the present errors of the resolver, the policy, the notifier
 	// or the verifier, each of which the manager keeps trying.

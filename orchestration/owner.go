@@ -18,6 +18,7 @@ import (
 var (
 	errOwned      = errors.New("another replica owns the orchestration")
 	errDeposed    = errors.New("another replica has taken the orchestration over")
+	errCaughtUp   = errors.New("the standing orchestration has nothing left to do for now")
 	errUnfinished = errors.New("the orchestration needs another pass")
 )
 

@@ -15,8 +15,8 @@ type headerFacts struct {
 	// defaults are the kind's parameters.
 	defaults    map[string]string
 	hasVerifier bool
-	// mustGoOn keeps it from ending, as when others have yet to give way to it or the verifier to answer.
-	mustGoOn bool
+	// workIsDone says that nothing is left to do for the runtimes that are known.
+	workIsDone bool
 }
 
 // nextHeader returns the header that the owner has to commit, and whether it
@@ -65,7 +65,7 @@ func (r *rollout) nextState(facts headerFacts) (State, *Pause) {
 		return Paused, &Pause{Cause: h.Pause.Cause, Message: h.Pause.Message, Cleared: true}
 	case h.State == Paused || !r.working.Sealed:
 		return h.State, h.Pause
-	case !facts.plan.Done || r.working.Inserted < h.lastInsert() || facts.mustGoOn:
+	case !facts.workIsDone || h.Spec.stands():
 		return InProgress, nil
 	case facts.tally.Failed > 0:
 		return Failed, nil

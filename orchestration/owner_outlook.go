@@ -80,14 +80,33 @@ func (o *owner) outlook(plan strategy.Plan, starting bool, now time.Time) outloo
 	}
 	told.Approval = r.waves.Progress(now).Approval
 	if !starting && told.Waiting.Code == "" {
-		if wait, ok := r.waves.Waiting(now); ok {
-			told.Waiting = r.reword(wait, told)
-		} else if plan.Done && o.verification.awaitsLastAnswer(r) {
-			message := "The rollout waits for the check that follows its last operation" + inBrackets(told.ProblemOf.Verifier) + "."
-			told.Waiting = strategy.Wait{Code: strategy.WaitVerifier, Message: message}
-		}
+		told.Waiting = o.waiting(plan, told, now)
 	}
 	return told
+}
+
+// waiting says why nothing is starting though no gate is closed, given the rest of the outlook. It may be zero.
+func (o *owner) waiting(plan strategy.Plan, told outlook, now time.Time) strategy.Wait {
+	r := o.rollout
+	wait, waits := r.waves.Waiting(now)
+	switch {
+	case waits:
+		return r.reword(wait, told)
+	case plan.Done && o.verification.awaitsLastAnswer(r):
+		message := "The rollout waits for the check that follows its last operation" + inBrackets(told.ProblemOf.Verifier) + "."
+		return strategy.Wait{Code: strategy.WaitVerifier, Message: message}
+	case r.spec().stands() && o.workIsDone(plan):
+		message := "The rollout is standing, and waits for more runtimes to match its targets" + inBrackets(told.ProblemOf.Resolver) + "."
+		return strategy.Wait{Code: strategy.WaitStanding, Message: message}
+	}
+	return strategy.Wait{}
+}
+
+// workIsDone reports whether nothing is left to do for the runtimes that are known.
+func (o *owner) workIsDone(plan strategy.Plan) bool {
+	r := o.rollout
+	allJoined := r.working.Sealed && r.working.Inserted >= r.committed.header.lastInsert()
+	return plan.Done && allJoined && !o.superseding.pending(r) && !o.verification.awaitsLastAnswer(r)
 }
 
 // needsPerson reports whether only a person can get the orchestration any further.
@@ -102,6 +121,8 @@ func (o *owner) needsPerson(plan strategy.Plan, now time.Time) bool {
 		return tally.Notices > 0
 	case r.state() == Paused || r.heldByPauseOfAll():
 		return true
+	case o.workIsDone(plan):
+		return false
 	}
 	if g := o.gate(now); g.closed() {
 		return g.needsPerson

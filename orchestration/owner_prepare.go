@@ -91,7 +91,7 @@ func (o *owner) decide(ctx context.Context, b *batch, plan strategy.Plan, at mom
 		plan: plan, tally: b.progress.Tally.plus(r.committed.inbox.Tally), now: b.now,
 		defaults:    o.manager.config.Kinds[r.spec().Kind].Parameters,
 		hasVerifier: o.verification.verifier != nil,
-		mustGoOn:    o.superseding.pending(r) || o.verification.awaitsLastAnswer(r),
+		workIsDone:  o.workIsDone(plan),
 	})
 	if err != nil {
 		return false, err

@@ -11,6 +11,7 @@ import (
 	"github.com/drydock/drydock/orchestration/internal/policyfeed"
 	"github.com/drydock/drydock/orchestration/internal/wake"
 	"github.com/drydock/drydock/orchestration/internal/watch"
+	"github.com/drydock/drydock/strategy"
 )
 
 // longestSleep is how many poll intervals an owner with nothing to do lets go
@@ -235,6 +236,8 @@ func (o *owner) isOver(ctx context.Context) (bool, error) {
 		return true, nil
 	case s.stopping:
 		return true, ctx.Err()
+	case s.mode == untilBlocked && r.committed.caughtUp() && o.targets.upToDate() && r.working.unsaved.len() == 0:
+		return true, errCaughtUp
 	case s.mode == untilBlocked && s.needsPerson:
 		why := "nothing more can start"
 		if waiting := r.committed.orchestration().Waiting; waiting != nil {
@@ -249,6 +252,13 @@ func (o *owner) isOver(ctx context.Context) (bool, error) {
 func (s *summary) finished() bool {
 	t := s.tally()
 	return s.header.State.Ended() && t.Pending == 0 && t.Notices == 0
+}
+
+// caughtUp reports whether a standing orchestration has nothing left to do for now, as its owner last saw it.
+func (s *summary) caughtUp() bool {
+	t := s.tally()
+	idle := s.header.State == InProgress && t.Pending+t.InProgress+t.Notices == 0
+	return idle && s.header.Spec.stands() && s.progress.Waiting.Code == strategy.WaitStanding && s.unread().Controls == 0
 }
 
 // setAlarm returns how long the owner may sleep. The manager's poll wakes it

@@ -85,7 +85,7 @@ func (t *targets) distrust(r *rollout, runtimes []string) {
 func (t *targets) step(r *rollout, at moment, hasPolicy bool) {
 	t.collect(r, at)
 	h := &r.committed.header
-	t.needed = !r.working.Sealed || r.working.Inserted < h.lastInsert() || r.working.Vanished || r.committed.tally().Pending > 0
+	t.needed = r.welcomesTargeted() || r.working.Inserted < h.lastInsert() || r.working.Vanished || r.committed.tally().Pending > 0
 	if !t.needed {
 		t.undecided = false
 	}
@@ -99,6 +99,9 @@ func (t *targets) step(r *rollout, at moment, hasPolicy bool) {
 
 // unknown reports whether this owner has yet to learn how the runtimes stand. Nothing starts before.
 func (t *targets) unknown() bool { return t.needed && !t.resolved }
+
+// upToDate reports whether this owner has resolved the targets, and the last attempt to did not fail.
+func (t *targets) upToDate() bool { return t.resolved && t.hook.Problem() == "" }
 
 func (t *targets) resolve(r *rollout, at moment) {
 	next := at.now.Add(t.interval)
@@ -179,12 +182,15 @@ func (t *targets) compare(r *rollout, at moment, current *resolution) {
 
 // joins reports whether a listed runtime is due a new operation, given its latest, which may be nil.
 func (r *rollout) joins(l listed, op *operation) bool {
-	early := l.targeted && !r.working.Sealed
+	welcome := l.targeted && r.welcomesTargeted()
 	if op == nil {
-		return l.inserted || early
+		return l.inserted || welcome
 	}
-	return l.inserted && (op.State == Skipped || op.State == Canceled) || early && op.State == Canceled
+	return l.inserted && (op.State == Skipped || op.State == Canceled) || welcome && op.State == Canceled
 }
+
+// welcomesTargeted reports whether a runtime that comes to match the spec's targets still joins.
+func (r *rollout) welcomesTargeted() bool { return !r.working.Sealed || r.spec().stands() }
 
 // refresh takes a runtime's present labels and windows over. If confirms is set,
 // the listing is newer than any control that asked for one.

@@ -34,6 +34,10 @@ type Spec struct {
 	Start time.Time
 	// Deadline forces the operations that have found no window by a time.
 	Deadline Deadline
+	// Standing lets runtimes that come to match the targets keep joining, in the
+	// last wave. The orchestration then does not end when its work is done, but
+	// only once [Manager.Update] has cleared this, or by [Manager.Cancel].
+	Standing bool
 
 	// Parallel is the most operations in progress at once. The default is one.
 	Parallel strategy.Amount
@@ -127,6 +131,9 @@ func (s Spec) Validate() error {
 	s.Targets.validate(&f, "targets")
 	f.check("start", checkTime(s.Start))
 	s.Deadline.validate(&f)
+	if s.Standing && !s.Deadline.IsZero() {
+		f.check("deadline", errors.New("cannot go with standing, as it would force every new runtime for ever"))
+	}
 	f.check("timeout", notNegative(s.Timeout))
 	f.check("overrun", notNegative(s.overrun()))
 	f.check("retries", notNegative(s.retries()))
@@ -177,12 +184,12 @@ func checkOrder(f *faults, order *strategy.Order) {
 func (s Spec) needsFormat2() bool {
 	hasOwnPace := func(w Wave) bool { return !w.Parallel.IsZero() || !w.MaxFailures.IsZero() }
 	return s.Overtakes || s.Order != nil || !s.Deadline.IsZero() || slices.ContainsFunc(s.Waves, hasOwnPace) ||
-		s.Verify == VerifyAlways
+		s.Verify == VerifyAlways || s.Standing
 }
 
 // strategy is the part of the spec that decides who starts when.
 func (s Spec) strategy() strategy.Config {
-	c := strategy.Config{Pace: s.pace(), Order: s.Order, MaxFailures: s.MaxFailures, Start: s.Start}
+	c := strategy.Config{Pace: s.pace(), Order: s.Order, MaxFailures: s.MaxFailures, Start: s.Start, Standing: s.Standing}
 	for _, w := range s.Waves {
 		wave := strategy.Wave{
 			Name: w.Name, Size: w.Size, PromoteAt: w.PromoteAt, Parallel: w.Parallel, MaxFailures: w.MaxFailures,
@@ -205,6 +212,7 @@ func (s Spec) pace() strategy.Pace {
 // updatedFrom returns s with every field that [Manager.Update] may change taken from other.
 func (s Spec) updatedFrom(other Spec) Spec {
 	s.Deadline = other.Deadline
+	s.Standing = other.Standing
 	s.Parallel = other.Parallel
 	s.Limits = other.Limits
 	s.Spacing = other.Spacing
@@ -236,3 +244,6 @@ func (s Spec) retries() int {
 }
 
 func (s Spec) notifies() bool { return (s.Notify || s.Notice > 0) && !s.DryRun }
+
+// stands reports whether runtimes keep joining. A dry run looks only once.
+func (s Spec) stands() bool { return s.Standing && !s.DryRun }

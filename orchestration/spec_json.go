@@ -30,6 +30,7 @@ func (s Spec) MarshalJSON() ([]byte, error) {
 		Targets       Targets                    `json:"targets"`
 		Start         time.Time                  `json:"start,omitzero"`
 		Deadline      Deadline                   `json:"deadline,omitzero"`
+		Standing      bool                       `json:"standing,omitempty"`
 		Parallel      strategy.Amount            `json:"parallel,omitzero"`
 		Limits        map[string]strategy.Amount `json:"limits,omitempty"`
 		Spacing       durationText               `json:"spacing,omitempty"`
@@ -49,7 +50,7 @@ func (s Spec) MarshalJSON() ([]byte, error) {
 		IgnoreFreezes bool                       `json:"ignoreFreezes,omitempty"`
 		DryRun        bool                       `json:"dryRun,omitempty"`
 	}{
-		s.ID, s.Kind, s.Parameters, s.Targets, s.Start.UTC(), s.Deadline,
+		s.ID, s.Kind, s.Parameters, s.Targets, s.Start.UTC(), s.Deadline, s.Standing,
 		s.Parallel, s.Limits, durationText(s.Spacing), durationText(s.Estimate),
 		durationText(s.Timeout), (*durationText)(s.Overrun), s.Retries,
 		s.Waves, s.Order, s.MaxFailures, s.Verify, s.Supersedes, s.Overtakes, s.Notify, durationText(s.Notice),
@@ -154,7 +155,7 @@ func notNull(v document.Value) document.Value {
 }
 
 func readSpec(v document.Value) Spec {
-	o := v.Object("id", "kind", "parameters", "targets", "start", "deadline", "parallel", "limits", "spacing",
+	o := v.Object("id", "kind", "parameters", "targets", "start", "deadline", "standing", "parallel", "limits", "spacing",
 		"estimate", "timeout", "overrun", "retries", "waves", "order", "maxFailures", "verify", "supersedes", "overtakes",
 		"notify", "notice", "ignoreWindows", "ignoreFreezes", "dryRun")
 	get := func(key string) document.Value { return notNull(o.Get(key)) }
@@ -165,6 +166,7 @@ func readSpec(v document.Value) Spec {
 		Targets:       readTargets(get("targets")),
 		Start:         get("start").Time(),
 		Deadline:      readDeadline(get("deadline")),
+		Standing:      get("standing").Bool(),
 		Parallel:      readAmount(get("parallel")),
 		Limits:        readByLabel(get("limits"), readAmount),
 		Spacing:       get("spacing").Duration(),

@@ -41,7 +41,7 @@ type milestones struct {
 	// Created is set when the first operations exist, and their waves are fixed.
 	Created bool `json:"created,omitempty"`
 	// Sealed is set when the targets have been resolved at or after the start
-	// time. From then on, only an insert adds runtimes.
+	// time. From then on, only an insert adds runtimes, unless the spec is standing.
 	Sealed bool `json:"sealed,omitempty"`
 	// Inserted is the number of the last insert whose operations exist.
 	Inserted int `json:"inserted,omitempty"`

@@ -83,6 +83,9 @@ type Config struct {
 	Start time.Time
 	// Verify makes each of Waves await a verdict through [Waves.Verified].
 	Verify bool
+	// Standing says that items keep being inserted. Those that join a wave which has
+	// passed then do not make it pass and soak again.
+	Standing bool
 	// LastStart is when an item last started, so that spacing holds across a
 	// restart.
 	LastStart time.Time

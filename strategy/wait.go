@@ -29,6 +29,9 @@ const (
 	WaitVerifier  Code = "verifier"   // an answer from a verifier that has fallen silent
 )
 
+// WaitStanding is what a driver says of a standing rollout that has nothing left to do for now.
+const WaitStanding Code = "standing"
+
 // Wait says why an item is not starting.
 type Wait struct {
 	// ID names the item. It is empty if the wait is not that of an item, as

@@ -157,7 +157,7 @@ func (w *Waves) passes() bool {
 	switch {
 	case !w.named() || w.passedOver(w.checkpoint.Wave):
 		return false
-	case w.proven():
+	case w.proven() || w.keepsPassing():
 		return true
 	case t.unfinished() > 0:
 		return false
@@ -168,6 +168,12 @@ func (w *Waves) passes() bool {
 // proven reports whether the current wave has the successes that it needs.
 func (w *Waves) proven() bool {
 	return w.successes() >= w.quorum() && (w.tally().unfinished() == 0 || !w.wave().PromoteAt.IsZero())
+}
+
+// keepsPassing reports whether the current wave has passed in a standing rollout, whatever has joined it since.
+func (w *Waves) keepsPassing() bool {
+	c := &w.checkpoint
+	return w.config.Standing && !c.Passed.IsZero() && (c.UnprovenAccepted || w.successes() >= w.quorum())
 }
 
 // successes returns how many count towards the quorum. Under an order, promoteAt
