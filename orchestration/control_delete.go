@@ -13,7 +13,7 @@ import (
 
 // Delete removes a finished orchestration whose notices are delivered, with
 // its operations and events. If it is interrupted, calling it again finishes.
-// One that has superseded another stays until that has finished too.
+// One that has superseded another, or is being reverted, stays until that other has finished too.
 //
 // A damaged record does not keep it, and its undelivered notices are then lost.
 // A record in a newer format does.
@@ -32,8 +32,16 @@ func (m *Manager) Delete(ctx context.Context, id string) error {
 		if refusal := s.deletable(); refusal != nil && !m.cannotBeDriven(ctx, s) {
 			return refusal
 		}
-		return m.checkPredecessors(ctx, &s.header)
+		return m.checkUnneeded(ctx, &s.header)
 	})
+}
+
+// checkUnneeded refuses to delete an orchestration that another may still have to read.
+func (m *Manager) checkUnneeded(ctx context.Context, h *header) error {
+	if err := m.checkPredecessors(ctx, h); err != nil {
+		return err
+	}
+	return m.checkReverts(ctx, h)
 }
 
 // cannotBeDriven reports whether an orchestration has ended, and a damaged record
@@ -74,7 +82,7 @@ func (m *Manager) checkDamagedDeletable(ctx context.Context, id string, found re
 	if decode(stored, &h) != nil {
 		return nil
 	}
-	return m.checkPredecessors(ctx, &h)
+	return m.checkUnneeded(ctx, &h)
 }
 
 // Purge deletes every orchestration that ended before a time and has delivered
@@ -104,7 +112,7 @@ func (m *Manager) Purge(ctx context.Context, before time.Time) (deleted []string
 			if s.deletable() != nil || !s.header.EndedAt.Before(before) {
 				return ErrState
 			}
-			return m.checkPredecessors(ctx, &s.header)
+			return m.checkUnneeded(ctx, &s.header)
 		})
 		switch {
 		case err == nil:

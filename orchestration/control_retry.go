@@ -28,7 +28,8 @@ type RetryResult struct {
 	// Invalid are the names, as given, that are unknown, not failed or already retried.
 	Invalid []string
 	// Refused are failed operations on runtimes where a later orchestration of
-	// the same kind has since started: a retry could downgrade them.
+	// the same kind has since started: a retry could downgrade them. That is
+	// checked again before a retry starts. A start that only ended in [Defer] does not count.
 	Refused []Operation
 }
 
@@ -41,8 +42,8 @@ func (m *Manager) Retry(ctx context.Context, id string, request RetryRequest, op
 	if err != nil {
 		return RetryResult{}, err
 	}
-	if s.header.State.wasCanceled() {
-		return RetryResult{}, cannotRetry(s)
+	if err := s.header.checkRetryable(); err != nil {
+		return RetryResult{}, err
 	}
 	r := retry{immediate: request.Immediate, named: map[string][]retryName{}, outcomes: map[string]RetryResult{}}
 	var result RetryResult
@@ -89,8 +90,14 @@ func (m *Manager) Retry(ctx context.Context, id string, request RetryRequest, op
 	return result, err
 }
 
-func cannotRetry(s *summary) error {
-	return errorf(ErrState, "cannot retry: orchestration %q is %s", s.id, s.header.State)
+func (h *header) checkRetryable() error {
+	switch {
+	case len(h.RevertedBy) > 0:
+		return errorf(ErrState, "cannot retry: orchestration %q has been reverted by %q", h.Spec.ID, h.RevertedBy[0])
+	case h.State.wasCanceled():
+		return errorf(ErrState, "cannot retry: orchestration %q is %s", h.Spec.ID, h.State)
+	}
+	return nil
 }
 
 // retry is one call to Retry, by runtime.
@@ -107,8 +114,8 @@ type retryName struct {
 }
 
 func (r *retry) edit(c *change, t *target) error {
-	if c.summary.header.State.wasCanceled() {
-		return cannotRetry(c.summary)
+	if err := c.summary.header.checkRetryable(); err != nil {
+		return err
 	}
 	var outcome RetryResult
 	wanted := false

@@ -31,7 +31,7 @@ type When struct {
 	// A time after the orchestration's deadline is an [ErrInvalid].
 	NotBefore time.Time
 	// Immediate starts it first, whatever its window and its notice period.
-	// Freezes, limits and waves still hold.
+	// Freezes, limits, guards, waves and the order still hold.
 	Immediate bool
 }
 

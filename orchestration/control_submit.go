@@ -71,6 +71,9 @@ func (m *Manager) submit(ctx context.Context, spec Spec, options []Option) (s *s
 		s, err = m.trySubmit(ctx, spec, options)
 		return err
 	})
+	if err == nil && spec.Reverts != "" && !spec.DryRun {
+		err = m.completeCancel(ctx, &controlRequest{id: spec.Reverts, identity: identity{uid: s.header.Reverted.UID}, urgent: true})
+	}
 	return s, err
 }
 
@@ -109,6 +112,10 @@ func (m *Manager) trySubmit(ctx context.Context, spec Spec, options []Option) (*
 	if err != nil {
 		return nil, err
 	}
+	reverted, err := m.findReverted(ctx, spec)
+	if err != nil {
+		return nil, err
+	}
 	var kind kindRecord
 	if stored, ok := found[kindKey]; ok {
 		if err := decode(stored, &kind); err != nil {
@@ -122,6 +129,9 @@ func (m *Manager) trySubmit(ctx context.Context, spec Spec, options []Option) (*
 		Spec: spec, UID: randomName(), Serial: kind.Serial, SupersededUIDs: superseded,
 		State: Pending, CreatedAt: now, UpdatedAt: now,
 	}
+	if reverted != nil {
+		s.header.Reverted = reverted.header.asReverted()
+	}
 	var w record.Writes
 	s.progress.Events = journal.Append(&w, id, 0, []journal.Event{controlEvent("submitted", options, now)})
 	w.Put(headerTable.Key(id), 0, string(Pending), &s.header)
@@ -130,6 +140,9 @@ func (m *Manager) trySubmit(ctx context.Context, spec Spec, options []Option) (*
 	w.Put(lease.Key(id), 0, "", lease.Free(spec.Kind, s.header.Format))
 	w.Put(kindKey, found[kindKey].Version, "", &kind)
 	w.Check(trashTable.Key(id), 0)
+	if reverted != nil && !spec.DryRun {
+		return s, m.commitRevert(ctx, w, &s.header, reverted, options)
+	}
 	return s, w.Do(ctx, m.store)
 }
 

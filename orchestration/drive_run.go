@@ -11,14 +11,16 @@ import (
 // notices are out. The error is nil however it ended: look at the state. If
 // another replica owns it, Run waits, and takes over should that one die. When
 // ctx ends, Run stops as [Manager.Start] does and returns the context's error;
-// running the same spec again carries on.
+// running the same spec again carries on. Should the orchestration be deleted
+// meanwhile, the error is [ErrNotFound], even if its ID has been used again.
 func (m *Manager) Run(ctx context.Context, spec Spec, options ...Option) (Orchestration, error) {
 	return m.run(ctx, spec, options, untilEnded)
 }
 
 // RunUnattended is [Manager.Run] for scripts and tests, where nobody will step
 // in. It returns [ErrBlocked] as soon as only a person can help: the
-// orchestration is paused, awaits approval, or has only runtimes with no window.
+// orchestration or everything is paused, a wave awaits approval, or the runtimes
+// that are left have no window or wait behind broken ones.
 //
 // For a standing spec it returns no error once nothing is left to do for now.
 // The orchestration is then still [InProgress], and can be run again.

@@ -39,6 +39,12 @@ type Result struct {
 	// Saved is committed and handed to the next call as [Operation.Saved],
 	// beside an error too. Nil keeps what was saved before. At most 64 KiB.
 	Saved []byte
+	// Outputs are strings to keep, such as the version that was found. They are laid
+	// over the earlier ones and committed, beside an error too. Together they may take 64 KiB.
+	//
+	// To record how a runtime was before the work, do so in a [Poll] of its own
+	// before changing anything: after a crash, a second look would find it changed.
+	Outputs map[string]string
 }
 
 // Answer is the kind of a [Result].

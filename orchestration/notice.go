@@ -56,7 +56,8 @@ const (
 )
 
 // RejectedError is how a [Notifier] says that it delivered all but some
-// notices. Those are tried again, and hold up only their own runtimes.
+// notices. Those are tried again, and hold up only their own runtimes. If an
+// operation is called off while its first notice is rejected, its notices are dropped.
 type RejectedError struct {
 	// Reasons has the rejected notices, by ID.
 	Reasons map[string]string

@@ -47,6 +47,11 @@ type Operation struct {
 	StartedAt time.Time `json:"startedAt,omitzero"`
 	EndedAt   time.Time `json:"endedAt,omitzero"`
 
+	// Outputs are the [Result.Outputs] so far, also those of earlier attempts.
+	Outputs map[string]string `json:"outputs,omitempty"`
+	// Reverts is the operation that this one undoes. It is nil unless the spec has [Spec.Reverts].
+	Reverts *RevertedOperation `json:"reverts,omitempty"`
+
 	// Saved is the last [Result.Saved] that was committed. Like the fields
 	// below it, it is for the executor.
 	Saved []byte `json:"-"`

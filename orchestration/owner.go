@@ -117,7 +117,7 @@ func (o *owner) setUpParts(kind Kind) {
 	o.locks = locks{store: o.manager.store, watch: o.session.watch}
 	o.policy = policyState{fixed: config.PolicyFunc == nil}
 	o.guarding = newGuarding(o.manager)
-	o.targets = newTargets(config, kind)
+	o.targets = newTargets(config, o.manager.store, kind)
 	o.superseding = newSuperseding(o.manager.store, o.manager.giveWay)
 	o.verification = newVerification(config)
 	o.notices = newNotices(config)

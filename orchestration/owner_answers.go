@@ -35,10 +35,11 @@ func (c *calls) collect(r *rollout, now time.Time) {
 func (c *calls) applyAnswer(r *rollout, run *call, now time.Time) {
 	op, result, err := run.op, run.result, run.err
 	op.Calling = false
-	if len(result.Saved) > maxSavedSize {
-		err = fmt.Errorf("the executor saved %d bytes, and the limit is 64 KiB", len(result.Saved))
-	} else if result.Saved != nil {
-		op.Saved = slices.Clone(result.Saved)
+	if refused := errors.Join(op.keepSaved(result.Saved), op.keepOutputs(result.Outputs)); refused != nil {
+		if err != nil {
+			refused = fmt.Errorf("%w; it also returned the error: %s", refused, err.Error())
+		}
+		err = refused
 	}
 	timedOut := errors.Is(run.cause, ErrTimeout)
 	interrupted := err != nil && run.cause != nil && !timedOut
@@ -73,6 +74,28 @@ func (c *calls) applyAnswer(r *rollout, run *call, now time.Time) {
 	default:
 		c.applyResult(r, op, result, now)
 	}
+}
+
+func (op *operation) keepSaved(saved []byte) error {
+	if len(saved) > maxSavedSize {
+		return fmt.Errorf("the executor saved %d bytes, and the limit is 64 KiB", len(saved))
+	}
+	if saved != nil {
+		op.Saved = slices.Clone(saved)
+	}
+	return nil
+}
+
+func (op *operation) keepOutputs(outputs map[string]string) error {
+	if len(outputs) == 0 {
+		return nil
+	}
+	all := overlay(op.Outputs, outputs)
+	if err := checkStrings(all); err != nil {
+		return fmt.Errorf("the executor's outputs cannot be kept: %w", err)
+	}
+	op.Outputs = all
+	return nil
 }
 
 // applyResult is for a call that returned in time, and with no error.

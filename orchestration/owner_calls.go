@@ -3,6 +3,7 @@ package orchestration
 import (
 	"context"
 	"errors"
+	"maps"
 	"sync"
 	"time"
 
@@ -184,6 +185,7 @@ func (c *calls) launch(r *rollout, op *operation, at moment, how launch) {
 			defer time.AfterFunc(config.grace, func() { cancel(ErrTimeout) }).Stop()
 		}
 		run.result, err = config.executor.Execute(ctx, given)
+		run.result.Outputs = maps.Clone(run.result.Outputs) // The executor may use the map again.
 		return err
 	}, func(err error) {
 		if shutdown.Err() != nil && errors.Is(err, ErrShutdown) {

@@ -45,7 +45,7 @@ func (f factory) work(r *rollout, newcomers []newcomer) func(context.Context, fu
 	o, snapshot := r.committed.orchestration(), *r.committed
 	return func(ctx context.Context, progress func()) error {
 		for i := range newcomers {
-			newcomers[i].decision = f.decide(ctx, o, &snapshot, newcomers[i].Runtime)
+			newcomers[i].decision = f.decide(ctx, o, &snapshot, newcomers[i].listed)
 			if err := ctx.Err(); err != nil {
 				return err
 			}
@@ -55,18 +55,18 @@ func (f factory) work(r *rollout, newcomers []newcomer) func(context.Context, fu
 	}
 }
 
-func (f factory) decide(ctx context.Context, o Orchestration, s *summary, runtime Runtime) *decision {
+func (f factory) decide(ctx context.Context, o Orchestration, s *summary, l listed) *decision {
 	ctx, cancel := hook.WithTimeout(ctx, f.timeout)
 	defer cancel()
 	d := new(decision)
 	if f.operations != nil {
-		d.work, d.err = f.newWork(ctx, o, runtime)
+		d.work, d.err = f.newWork(ctx, o, l.Runtime)
 		if d.err != nil && ctx.Err() != nil {
 			d.err = Temporary(fmt.Errorf("it took longer than %s: %w", document.FormatDuration(f.timeout), d.err))
 		}
 	}
 	if f.dryRunner != nil && d.err == nil && d.work.Skip == "" {
-		op := s.operation(&operationRecord{Runtime: runtime, Attempt: 1, State: Pending, Parameters: d.work.Parameters})
+		op := s.operation(&operationRecord{Runtime: l.Runtime, Attempt: 1, State: Pending, Parameters: d.work.Parameters, Reverts: l.reverted})
 		d.work.Skip = f.dryRun(ctx, op)
 	}
 	return d
@@ -154,12 +154,13 @@ func newAttempt(r *rollout, l listed, ended *operation, now time.Time) *operatio
 	if ended == nil {
 		return r.join(operationRecord{
 			Runtime: l.Runtime, Attempt: 1, State: Pending, Wave: wave, CreatedAt: now,
-			Uncounted: !l.targeted || r.working.Sealed,
+			Uncounted: !l.targeted || r.working.Sealed, Reverts: l.reverted,
 		})
 	}
 	next := ended.next(now)
 	next.Runtime = l.Runtime
 	next.Wave = wave
+	next.Reverts = l.reverted
 	next.Uncounted = next.Uncounted && r.working.Sealed
 	r.rejoin(ended, next)
 	return ended

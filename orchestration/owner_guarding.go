@@ -173,7 +173,8 @@ func (g *guarding) end(w *record.Writes, r *rollout, op *operation, now time.Tim
 }
 
 func (s *summary) ending(op *operationRecord, now time.Time) guard.Ending {
-	return guard.Ending{Orchestration: s.id, Kind: s.header.Spec.Kind, State: strategy.State(op.State), At: soonest(op.EndedAt, now)}
+	spec := &s.header.Spec
+	return guard.Ending{Orchestration: s.id, Kind: spec.Kind, Reverts: spec.Reverts, State: strategy.State(op.State), At: soonest(op.EndedAt, now)}
 }
 
 // mayStart reports whether the next commit may have starts, which it may unless they could not be counted.

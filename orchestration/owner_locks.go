@@ -132,6 +132,8 @@ func (l *locks) admit(ctx context.Context, r *rollout, starts []strategy.Start, 
 		switch verdict := claim.Admit(r.request(a.op), facts[i]); verdict.Ruling {
 		case claim.Overtaken:
 			skipOvertaken(r, a.op, verdict.By, now)
+		case claim.MovedOn:
+			r.move(a.op, Skipped, fmt.Sprintf("not reverted, as the later orchestration %q has started on this runtime", verdict.By), now)
 		case claim.Outdated:
 			r.move(a.op, Failed, fmt.Sprintf("the retry was refused: the later orchestration %q has since started on this runtime", verdict.By), now)
 		case claim.Superseded:
@@ -140,12 +142,38 @@ func (l *locks) admit(ctx context.Context, r *rollout, starts []strategy.Start, 
 			l.follow(r, a.op, facts[i].Lock)
 			locked++
 		case claim.Admitted:
+			if a.op.Reverts != nil && a.op.Reverts.State == InProgress {
+				if err := l.learnRevertedEnd(ctx, r, a.op, now); err != nil {
+					return nil, err
+				}
+				continue // It is saved first, and starts with the next commit.
+			}
 			a.lock = facts[i].Lock
 			admitted = append(admitted, a)
 		}
 	}
 	l.readAheadIfFruitless(r, locked > 0 && len(admitted) == 0)
 	return admitted, nil
+}
+
+// learnRevertedEnd gives a revert's operation the end of the one that it undoes.
+// That was in progress when the revert began, and has now freed the lock.
+func (l *locks) learnRevertedEnd(ctx context.Context, r *rollout, op *operation, now time.Time) error {
+	runtime := op.Runtime.ID
+	reverted, err := readReverted(ctx, l.store, &r.committed.header, runtime)
+	if err != nil {
+		return err
+	}
+	if ended := reverted[runtime]; ended != nil && ended.State == InProgress {
+		return fmt.Errorf("orchestration %q has an operation in progress on runtime %q, but not its lock", r.spec().Reverts, runtime)
+	}
+	op.Reverts = reverted[runtime]
+	if op.Reverts == nil {
+		r.move(op, Skipped, fmt.Sprintf("orchestration %q has left nothing to revert on this runtime", r.spec().Reverts), now)
+	} else {
+		r.changed(op)
+	}
+	return nil
 }
 
 // skipOvertaken skips an operation with those that the order has behind it. They
@@ -168,7 +196,7 @@ func (l *locks) readFacts(ctx context.Context, s *summary, runtimes []string) ([
 	}
 	// The first orchestration of a kind seldom finds a lock's record. It saves the
 	// round trip until a commit, which expects there to be none, is refused.
-	if s.header.Serial == 1 && !l.wary {
+	if s.header.Serial == 1 && s.header.Spec.Reverts == "" && !l.wary {
 		return facts, nil
 	}
 	found, err := claim.ReadLocks(ctx, l.store, runtimes)

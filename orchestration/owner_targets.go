@@ -2,9 +2,11 @@ package orchestration
 
 import (
 	"context"
+	"fmt"
 	"time"
 
 	"github.com/drydock/drydock/orchestration/internal/hook"
+	"github.com/drydock/drydock/storage"
 )
 
 const resolverTimeout = 5 * time.Minute
@@ -14,6 +16,8 @@ const resolverTimeout = 5 * time.Minute
 // those whose runtimes are gone. Its hook calls first the resolver, and then the factory.
 type targets struct {
 	resolver RuntimeResolver
+	// store has the operations that a revert undoes.
+	store    storage.Store
 	interval time.Duration
 	// cancelAfter is the least time for which a runtime is missing before its operation is canceled.
 	cancelAfter time.Duration
@@ -50,10 +54,10 @@ type resolution struct {
 	newcomers []newcomer
 }
 
-func newTargets(config *Config, kind Kind) targets {
+func newTargets(config *Config, store storage.Store, kind Kind) targets {
 	dryRunner, _ := kind.Executor.(DryRunner)
 	return targets{
-		resolver: config.Resolver, interval: config.ResolveInterval, cancelAfter: config.CancelMissingAfter,
+		resolver: config.Resolver, store: store, interval: config.ResolveInterval, cancelAfter: config.CancelMissingAfter,
 		factory: factory{operations: config.Factory, dryRunner: dryRunner, timeout: config.FactoryTimeout},
 		hook:    hook.Hook{Subject: "the targets cannot be resolved"},
 	}
@@ -116,10 +120,28 @@ func (t *targets) resolve(r *rollout, at moment) {
 		spec := *r.spec()
 		sources[0].inspect = func(runtimes []Runtime) { current.warnings = spec.warnings(runtimes) }
 	}
+	store, h := t.store, r.committed.header
+	mayJoin := r.welcomesTargeted() || r.working.Inserted < h.lastInsert()
 	t.hook.Start(at.host, hook.Work{Callee: "the resolver", Timeout: resolverTimeout, Do: func(ctx context.Context, _ func()) (err error) {
 		current.listed, err = list(ctx, resolver, sources)
+		if err == nil && h.Spec.Reverts != "" && mayJoin {
+			err = current.narrow(ctx, store, &h)
+		}
 		return err
 	}})
+}
+
+// narrow keeps a revert to the runtimes on which it has something to undo.
+func (res *resolution) narrow(ctx context.Context, store storage.Store, revert *header) error {
+	reverted, err := readReverted(ctx, store, revert)
+	if err != nil {
+		return err
+	}
+	if leftOut := len(reverted) - narrowToReverted(res.listed, reverted); leftOut > 0 {
+		res.warnings = append(res.warnings, fmt.Sprintf("this leaves out %d of the %s that orchestration %q has touched, as its targets or the resolver do",
+			leftOut, plural(len(reverted), "runtime"), revert.Spec.Reverts))
+	}
+	return nil
 }
 
 func (t *targets) collect(r *rollout, at moment) {

@@ -114,7 +114,7 @@ func (s *simulation) countEnd(op *operation, state State) {
 	if guards == nil {
 		return
 	}
-	guards.Set(id, guards.Condition(id).End(s.r.spec().Kind, strategy.State(state), s.now))
+	guards.Set(id, s.r.committed.ending(&operationRecord{State: state}, s.now).Apply(guards.Condition(id)))
 	if state == Succeeded {
 		guards.Heal(id)
 	}

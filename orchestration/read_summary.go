@@ -81,6 +81,7 @@ func (s *summary) operation(stored *operationRecord) Operation {
 		State: s.seen(stored.State), Message: stored.Message, Window: stored.Window, Forced: stored.Forced,
 		NotBefore: s.header.postponement(stored.NotBefore), Immediate: stored.Immediate,
 		CreatedAt: stored.CreatedAt, StartedAt: stored.StartedAt, EndedAt: stored.EndedAt,
+		Outputs: maps.Clone(stored.Outputs), Reverts: stored.Reverts.clone(),
 		Saved: bytes.Clone(stored.Saved), Interrupted: stored.Interrupted,
 	}
 	if op.State != stored.State {

@@ -99,6 +99,9 @@ func Preview(spec Spec, fleet []Runtime, policy *window.Policy, at time.Time) (*
 	if err := spec.Validate(); err != nil {
 		return nil, err
 	}
+	if spec.Reverts != "" {
+		return nil, errorf(ErrInvalid, "reverts: only the store knows which runtimes orchestration %q has touched", spec.Reverts)
+	}
 	if at.IsZero() {
 		return nil, errorf(ErrInvalid, "a preview needs the time from which to look")
 	}

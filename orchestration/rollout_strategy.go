@@ -33,7 +33,8 @@ func (r *rollout) item(op *operation) strategy.Item {
 }
 
 func (r *rollout) request(op *operation) claim.Request {
-	return claim.Request{Claimant: r.committed.header.claimant(), Retry: op.Retry}
+	h := &r.committed.header
+	return claim.Request{Claimant: h.claimant(), Retry: op.Retry, Reverts: h.revertedClaimant()}
 }
 
 // keptOut returns why a lock keeps a pending operation waiting, or nil if it does not.

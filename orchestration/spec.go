@@ -17,7 +17,7 @@ const (
 )
 
 // Spec says what to roll out, where, and at what pace. Only Targets is
-// required. Its JSON has the keys of a rollout file, and is read strictly.
+// required, or else Reverts. Its JSON has the keys of a rollout file, and is read strictly.
 type Spec struct {
 	// ID names the orchestration, and is generated if empty. Submitting the
 	// same ID and spec again returns the existing orchestration.
@@ -49,10 +49,11 @@ type Spec struct {
 	// Estimate is how long an operation takes. One starts only if that much of
 	// its window is left. A forecast needs it.
 	Estimate time.Duration
-	// Timeout fails an operation this long after its start. Zero is none.
+	// Timeout fails an operation this long after its start. Zero is none. Time
+	// spent waiting while the suspects of repeated crashes are resumed does not count.
 	Timeout time.Duration
 	// Overrun is how long after its window's end an operation that may not
-	// have begun its work is still called again. Nil is an hour.
+	// have begun its work is still called again, even if a freeze has begun. Nil is an hour.
 	Overrun *time.Duration
 	// Retries is the number of further calls after temporary errors in a row.
 	// Nil is three.
@@ -69,11 +70,20 @@ type Spec struct {
 	Verify VerifyMode
 	// Supersedes names orchestrations that this one replaces: on its runtimes,
 	// their pending operations are skipped before any of its own starts. Its own
-	// inherit their postponements, unless it ignores windows.
+	// inherit their postponements, unless it ignores windows. An ID means the
+	// orchestration that had it when this one was submitted.
 	Supersedes []string
 	// Overtakes makes earlier orchestrations of its kind skip each runtime on which
 	// it has started, and carry on elsewhere. It needs a Kind.
 	Overtakes bool
+	// Reverts names an orchestration to undo. Submitting this one cancels that,
+	// which can then not be retried, nor deleted until this one has ended.
+	//
+	// The runtimes are those on which the other has started an operation that is in
+	// progress, has succeeded or has failed. Targets is optional, and narrows them.
+	// One on which a later orchestration of the other's kind has started is skipped.
+	// The executor finds what it has to undo in [Operation.Reverts].
+	Reverts string
 
 	// Notify tells each runtime's owner, through the [Notifier], before its
 	// operation starts.
@@ -128,7 +138,8 @@ func (s Spec) Validate() error {
 		f.check("overtakes", errors.New("needs a kind that is written out, as it applies to all earlier orchestrations of that kind"))
 	}
 	f.check("parameters", checkStrings(s.Parameters))
-	s.Targets.validate(&f, "targets")
+	s.targets().validate(&f, "targets")
+	checkReverts(&f, s)
 	f.check("start", checkTime(s.Start))
 	s.Deadline.validate(&f)
 	if s.Standing && !s.Deadline.IsZero() {
@@ -180,11 +191,31 @@ func checkOrder(f *faults, order *strategy.Order) {
 	}
 }
 
+func checkReverts(f *faults, s Spec) {
+	switch {
+	case s.Reverts == "":
+	case s.Reverts == s.ID:
+		f.check("reverts", errors.New("an orchestration cannot revert itself"))
+	case s.Standing:
+		f.check("reverts", errors.New("cannot go with standing, as no runtime can join what has been reverted"))
+	default:
+		f.check("reverts", record.CheckName(s.Reverts))
+	}
+}
+
+// targets are what the resolver is asked for. A revert that includes nothing is not narrowed by that.
+func (s Spec) targets() Targets {
+	if s.Reverts != "" && s.Targets.Include == nil {
+		return Targets{Include: All().Include, Exclude: s.Targets.Exclude}
+	}
+	return s.Targets
+}
+
 // needsFormat2 reports whether the spec has a key that the first release does not know.
 func (s Spec) needsFormat2() bool {
 	hasOwnPace := func(w Wave) bool { return !w.Parallel.IsZero() || !w.MaxFailures.IsZero() }
 	return s.Overtakes || s.Order != nil || !s.Deadline.IsZero() || slices.ContainsFunc(s.Waves, hasOwnPace) ||
-		s.Verify == VerifyAlways || s.Standing
+		s.Verify == VerifyAlways || s.Standing || s.Reverts != ""
 }
 
 // strategy is the part of the spec that decides who starts when.

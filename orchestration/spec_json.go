@@ -6,6 +6,7 @@ import (
 
 	"github.com/drydock/drydock/internal/document"
 	"github.com/drydock/drydock/internal/label"
+	"github.com/drydock/drydock/internal/record"
 	"github.com/drydock/drydock/strategy"
 )
 
@@ -44,6 +45,7 @@ func (s Spec) MarshalJSON() ([]byte, error) {
 		Verify        VerifyMode                 `json:"verify,omitempty"`
 		Supersedes    []string                   `json:"supersedes,omitempty"`
 		Overtakes     bool                       `json:"overtakes,omitempty"`
+		Reverts       string                     `json:"reverts,omitempty"`
 		Notify        bool                       `json:"notify,omitempty"`
 		Notice        durationText               `json:"notice,omitempty"`
 		IgnoreWindows bool                       `json:"ignoreWindows,omitempty"`
@@ -53,7 +55,8 @@ func (s Spec) MarshalJSON() ([]byte, error) {
 		s.ID, s.Kind, s.Parameters, s.Targets, s.Start.UTC(), s.Deadline, s.Standing,
 		s.Parallel, s.Limits, durationText(s.Spacing), durationText(s.Estimate),
 		durationText(s.Timeout), (*durationText)(s.Overrun), s.Retries,
-		s.Waves, s.Order, s.MaxFailures, s.Verify, s.Supersedes, s.Overtakes, s.Notify, durationText(s.Notice),
+		s.Waves, s.Order, s.MaxFailures, s.Verify, s.Supersedes, s.Overtakes, s.Reverts,
+		s.Notify, durationText(s.Notice),
 		s.IgnoreWindows, s.IgnoreFreezes, s.DryRun,
 	})
 }
@@ -156,7 +159,7 @@ func notNull(v document.Value) document.Value {
 
 func readSpec(v document.Value) Spec {
 	o := v.Object("id", "kind", "parameters", "targets", "start", "deadline", "standing", "parallel", "limits", "spacing",
-		"estimate", "timeout", "overrun", "retries", "waves", "order", "maxFailures", "verify", "supersedes", "overtakes",
+		"estimate", "timeout", "overrun", "retries", "waves", "order", "maxFailures", "verify", "supersedes", "overtakes", "reverts",
 		"notify", "notice", "ignoreWindows", "ignoreFreezes", "dryRun")
 	get := func(key string) document.Value { return notNull(o.Get(key)) }
 	s := Spec{
@@ -177,6 +180,7 @@ func readSpec(v document.Value) Spec {
 		Verify:        VerifyMode(get("verify").Word(string(VerifySoak), string(VerifyAlways))),
 		Supersedes:    readNames(o.Get("supersedes")),
 		Overtakes:     get("overtakes").Bool(),
+		Reverts:       readReverts(get("reverts")),
 		Notify:        get("notify").Bool(),
 		Notice:        get("notice").Duration(),
 		IgnoreWindows: get("ignoreWindows").Bool(),
@@ -214,6 +218,11 @@ func readWave(v document.Value) Wave {
 	return w
 }
 
+// readReverts refuses an empty name, with which a rollback would run as an ordinary rollout.
+func readReverts(v document.Value) string {
+	return document.As(v, func(id string) (string, error) { return id, record.CheckName(id) })
+}
+
 func readOrder(v document.Value) strategy.Order {
 	o := v.Object("per", "by", "values")
 	return strategy.Order{Per: o.Get("per").Text(), By: o.Get("by").Text(), Values: readNames(o.Get("values"))}
@@ -221,10 +230,14 @@ func readOrder(v document.Value) strategy.Order {
 
 func readTargets(v document.Value) Targets {
 	o := v.Object("include", "exclude")
-	return Targets{
+	t := Targets{
 		Include: readList(notNull(o.Get("include")), readSelector),
 		Exclude: readList(notNull(o.Get("exclude")), readSelector),
 	}
+	if t.Include == nil && o.Get("include").Written() {
+		t.Include = []Selector{} // An empty list must not pass for a revert that is not narrowed.
+	}
+	return t
 }
 
 func readSelector(v document.Value) Selector {

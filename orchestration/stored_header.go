@@ -40,6 +40,10 @@ type header struct {
 	SupersededUIDs map[string]string `json:"supersededUIDs,omitempty"`
 	// SupersededBy has the IDs of the orchestrations to which this one has given way.
 	SupersededBy []string `json:"supersededBy,omitempty"`
+	// Reverted is what Spec.Reverts meant when this one was submitted.
+	Reverted revertedOrchestration `json:"reverted,omitzero"`
+	// RevertedBy has the IDs of the orchestrations that were submitted to revert this one.
+	RevertedBy []string `json:"revertedBy,omitempty"`
 	// AcceptedVanishing is the value of milestones.Vanishings that a person forgave.
 	AcceptedVanishing int `json:"acceptedVanishing,omitempty"`
 	// AcceptedObjection is the value of health.Objections that a person forgave.
@@ -59,7 +63,7 @@ type insert struct {
 // the highest of all the orchestration's records, so that a release which could
 // not read one of them refuses the whole orchestration.
 func (h *header) NeedsFormat() record.Format {
-	if h.Spec.needsFormat2() {
+	if h.Spec.needsFormat2() || len(h.RevertedBy) > 0 {
 		return max(h.Format, 2)
 	}
 	return h.Format

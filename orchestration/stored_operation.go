@@ -45,6 +45,9 @@ type operationRecord struct {
 	Stalled      time.Duration `json:"held,omitempty"`
 	Saved        []byte        `json:"saved,omitempty"`
 
+	Outputs map[string]string  `json:"outputs,omitempty"`
+	Reverts *RevertedOperation `json:"reverts,omitempty"`
+
 	Notices *outbox.Log `json:"notices,omitempty"`
 
 	// Retries counts the retries among the runtime's attempts so far.
@@ -82,9 +85,12 @@ type operationRecord struct {
 	Abandoned bool `json:"abandoned,omitempty"`
 }
 
-// NeedsFormat is above the first if the runtime has a window of its own that the first cannot express.
+// NeedsFormat is above the first if the first would erase something, or cannot express a window of the runtime's own.
 func (op *operationRecord) NeedsFormat() record.Format {
 	format := record.FirstFormat
+	if len(op.Outputs) > 0 {
+		format = 2
+	}
 	for _, windows := range [][]window.Window{op.Runtime.Windows, op.Runtime.Freezes} {
 		for _, w := range windows {
 			format = max(format, record.Format(w.StoredFormat()))
@@ -145,6 +151,7 @@ func (op *operationRecord) next(now time.Time) operationRecord {
 	return operationRecord{
 		Runtime: op.Runtime, Attempt: op.Attempt + 1, State: Pending, Wave: op.Wave, CreatedAt: now,
 		Retries: op.Retries, Uncounted: op.Uncounted, Notices: op.Notices.ForNextAttempt(),
+		Outputs: op.Outputs, Reverts: op.Reverts,
 	}
 }
 

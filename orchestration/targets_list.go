@@ -21,6 +21,8 @@ type source struct {
 type listed struct {
 	Runtime
 	targeted, inserted bool
+	// reverted is the operation that a revert has to undo there, or nil.
+	reverted *RevertedOperation
 }
 
 // sources are the spec's targets and then the inserts, in as few questions as can be.
@@ -38,7 +40,7 @@ func (r *rollout) sources() []source {
 			earlier.Include = append(earlier.Include, in.Targets.Include...)
 		}
 	}
-	sources := []source{{targets: r.spec().Targets, targeted: true}, {targets: earlier}, {targets: fresh, inserted: true}}
+	sources := []source{{targets: r.spec().targets(), targeted: true}, {targets: earlier}, {targets: fresh, inserted: true}}
 	sources = slices.DeleteFunc(sources, func(s source) bool { return len(s.targets.Include) == 0 })
 	return append(sources, apart...)
 }

@@ -12,7 +12,7 @@ const maxWarnings = 10
 
 // warnings names what is probably a mistake in a spec's selectors, given the resolver's unfiltered answer.
 func (s *Spec) warnings(runtimes []Runtime) []string {
-	targeted := s.Targets.filter(runtimes)
+	targeted := s.targets().filter(runtimes)
 	nearMisses := slices.Concat(
 		selector.NearMisses("targets.include", asSelectors(s.Targets.Include), runtimes),
 		selector.NearMisses("targets.exclude", asSelectors(s.Targets.Exclude), runtimes),

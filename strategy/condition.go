@@ -61,6 +61,15 @@ func (c Condition) End(kind string, state State, at time.Time) Condition {
 	return c
 }
 
+// Revert returns the condition once an operation that reverts a rollout is in
+// another state. A success or a skip repairs what that rollout broke.
+func (c Condition) Revert(rollout string, state State) Condition {
+	if state == Succeeded || state == Skipped {
+		c.Breakages = slices.DeleteFunc(slices.Clone(c.Breakages), func(b Breakage) bool { return b.Rollout == rollout })
+	}
+	return c
+}
+
 // Survey is what guards need to know of the whole fleet, beside the conditions.
 // Its JSON is small, and enough for a reader who cannot list the fleet.
 type Survey struct {

@@ -19,7 +19,7 @@ type Item struct {
 	// Estimate is how long it takes. Zero means [Pace.Estimate].
 	Estimate time.Duration
 	// Immediate puts it ahead of the others and lets it ignore its windows, but
-	// not freezes, limits, waves or its hold.
+	// not freezes, limits, guards, waves, the order or its hold.
 	Immediate bool
 	// Deferrals counts how often it was started and put back. It goes behind all
 	// items that have fewer, so that a few which always defer starve no others.

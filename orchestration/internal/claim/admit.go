@@ -5,6 +5,8 @@ type Request struct {
 	Claimant Claimant
 	// Retry marks a later attempt, which must not undo a later orchestration's work.
 	Retry bool
+	// Reverts is the orchestration whose work it undoes, or zero. It must not undo a later one's either.
+	Reverts Claimant
 }
 
 // Facts are what other orchestrations have done with the operation's runtime.
@@ -24,6 +26,7 @@ const (
 	Unreadable               // it waits, as nobody can tell whether one is
 	Superseded               // it is skipped
 	Overtaken                // it is skipped, as a later orchestration that overtakes has started on the runtime
+	MovedOn                  // it is a revert and is skipped, as a later orchestration of the reverted one's kind has started there
 	Outdated                 // it is a retry and fails, as a later orchestration of its kind has started there
 )
 
@@ -41,8 +44,11 @@ func Admit(request Request, facts Facts) Verdict {
 	overtaker := laterThan(request.Claimant, lock.record.Overtaking)
 	// An orchestration has one operation on a runtime, so a lock of its own is one that is left over.
 	locked := lock.Holder() != "" && lock.Holder() != request.Claimant.ID
+	movedOn := lock.LaterStarter(request.Reverts)
 	switch {
 	// While the lock is held, its holder may yet turn out to have begun nothing.
+	case request.Reverts.ID != "" && movedOn != "" && movedOn != request.Claimant.ID && !locked:
+		return Verdict{Ruling: MovedOn, By: movedOn}
 	case request.Retry && later != "" && !locked:
 		return Verdict{Ruling: Outdated, By: later}
 	case overtaker != "" && !locked:

@@ -72,8 +72,18 @@ func (t *Turn) Start(w *record.Writes, orchestration, runtime string, labels map
 // Ending is an operation that has left its progress.
 type Ending struct {
 	Orchestration, Kind string
-	State               strategy.State
-	At                  time.Time
+	// Reverts is the ID of the orchestration whose work it undoes, or empty.
+	Reverts string
+	State   strategy.State
+	At      time.Time
+}
+
+// Apply returns the condition in which the operation leaves its runtime.
+func (e Ending) Apply(c strategy.Condition) strategy.Condition {
+	if e.Reverts != "" {
+		c = c.Revert(e.Reverts, e.State)
+	}
+	return c.End(e.Kind, e.State, e.At)
 }
 
 // End adds the write for an operation that has left its progress, and returns
@@ -82,7 +92,7 @@ func (d Down) End(w *record.Writes, e Ending, longestRest time.Duration) Down {
 	if !d.heldBy(e.Orchestration) {
 		return d
 	}
-	return d.Become(w, d.Condition.End(e.Kind, e.State, e.At), longestRest, e.At)
+	return d.Become(w, e.Apply(d.Condition), longestRest, e.At)
 }
 
 // End is [Down.End] for a runtime as the ledger has it.
