@@ -14,11 +14,26 @@
 //	DRYDOCK_RUN            a random text, which marks the processes of this run
 //	DRYDOCK_LABEL_<KEY>    each of the runtime's labels
 //	DRYDOCK_PARAM_<KEY>    each of the operation's parameters
+//	DRYDOCK_OUTPUT         an empty file, for KEY=VALUE lines that are to be kept
+//	DRYDOCK_OUTPUT_<KEY>   each that an earlier run or attempt wrote
+//
+// In a revert, it also learns of the operation that it is to undo:
+//
+//	DRYDOCK_REVERTS               that orchestration's ID
+//	DRYDOCK_REVERTS_STATE         "succeeded" or "failed"
+//	DRYDOCK_REVERTS_PARAM_<KEY>   each of its parameters
+//	DRYDOCK_REVERTS_OUTPUT_<KEY>  each of its outputs
 //
 // A key is put in upper case, with "_" for all but ASCII letters and digits.
 // The program answers with its exit status: 0 for success, 75 for a temporary
 // error, 77 for a skip, and anything else for a failure. The beginning and
 // the end of its output become the message.
+//
+// Outputs are read once the program has exited, whatever its status. So to record
+// how a runtime was, write that and exit with 75, and change it in the next run.
+// A line that cannot be kept fails the operation, and the other lines are kept.
+// The file is in the temporary folder. If none can be made there, DRYDOCK_OUTPUT
+// is empty, and a program that needs no outputs runs all the same.
 //
 // If the program leaves a process running, redirect that one's output, because
 // the pipe closes a second after the program exits.
@@ -139,8 +154,8 @@ func (e notFoundError) Error() string {
 //
 // When ctx ends, the program is ended too, unless the cause is a lost lease:
 // half an upgrade is worse than a late one, so it may then go on until the
-// operation's deadline. An operation fails, with nothing run, if a label or a
-// parameter holds a NUL, or if two with different values would be one variable.
+// operation's deadline. An operation fails, with nothing run, if a label, a
+// parameter or an output holds a NUL, or if two with different values would be one variable.
 func (c *Command) Execute(ctx context.Context, op orchestration.Operation) (orchestration.Result, error) {
 	env, err := operationEnvironment(op)
 	if err != nil {
@@ -151,7 +166,26 @@ func (c *Command) Execute(ctx context.Context, op orchestration.Operation) (orch
 	}
 	ctx, release := outliveLease(ctx, op.Deadline)
 	defer release()
-	exit, err := c.run(ctx, invocation{operation: op.ID, runtime: op.Runtime.ID, env: env})
+	file, noFile := createOutputsFile()
+	defer file.remove()
+	env = append(env, outputVariable+"="+file.path)
+
+	exit, stopped := c.run(ctx, invocation{operation: op.ID, runtime: op.Runtime.ID, env: env})
+	result, err := answer(exit, stopped)
+	var fault error
+	result.Outputs, fault = file.read(op.Outputs, stopped != nil || exit.status < 0)
+	switch {
+	case stopped != nil: // The caller must see why, to resume the operation.
+	case fault != nil:
+		err = fmt.Errorf("%w; the command ended with %s", fault, exit.explain(errors.New(exit.description)).Error())
+	case err != nil && noFile != nil:
+		err = fmt.Errorf("%w (it had no $%s: %s)", err, outputVariable, noFile.Error())
+	}
+	return result, err
+}
+
+// answer is what the end of a run means for its operation.
+func answer(exit exit, err error) (orchestration.Result, error) {
 	switch {
 	case err != nil:
 		return orchestration.Result{Message: exit.message(exit.output)}, err

@@ -112,8 +112,10 @@ func TestTheEnvironment(t *testing.T) {
 	require.NoError(t, err)
 	mark := got[len(got)-1]
 	assert.Regexp(t, `^DRYDOCK_RUN=\w{20,}$`, mark)
+	outputs := got[len(got)-2]
+	assert.Regexp(t, `^DRYDOCK_OUTPUT=/.+`, outputs)
 	assert.ElementsMatch(t, []string{
-		mark,
+		mark, outputs,
 		"KEPT=1", "DRYDOCK_MINE=1", "DRYDOCK_ORCHESTRATION=o", "DRYDOCK_KIND=k", "DRYDOCK_OPERATION=op", "DRYDOCK_RUNTIME=a b/c",
 		"DRYDOCK_WAVE=w", "DRYDOCK_INTERRUPTED=true", "DRYDOCK_WINDOW_END=2027-01-10T03:00:00Z",
 		"DRYDOCK_LABEL_K8S_IO_Z_NE_=$(id); `id`", "DRYDOCK_LABEL_A_B=same", "DRYDOCK_PARAM_IMAGETAG=1.10",

@@ -21,9 +21,18 @@ const (
 	windowEndVariable     = "DRYDOCK_WINDOW_END"
 	interruptedVariable   = "DRYDOCK_INTERRUPTED"
 	runVariable           = "DRYDOCK_RUN"
-	labelPrefix           = "DRYDOCK_LABEL_"
-	parameterPrefix       = "DRYDOCK_PARAM_"
+	outputVariable        = "DRYDOCK_OUTPUT"
+	revertsVariable       = "DRYDOCK_REVERTS"
+	revertedStateVariable = "DRYDOCK_REVERTS_STATE"
+
+	labelPrefix             = "DRYDOCK_LABEL_"
+	parameterPrefix         = "DRYDOCK_PARAM_"
+	outputPrefix            = "DRYDOCK_OUTPUT_"
+	revertedParameterPrefix = "DRYDOCK_REVERTS_PARAM_"
+	revertedOutputPrefix    = "DRYDOCK_REVERTS_OUTPUT_"
 )
+
+var prefixes = []string{labelPrefix, parameterPrefix, outputPrefix, revertedParameterPrefix, revertedOutputPrefix}
 
 // inheritable leaves out secrets, and what would pass for a fact about the
 // operation: a label that the runtime lacks must not come from the caller's shell.
@@ -32,10 +41,11 @@ func inheritable(env []string) []string {
 		name, _, _ := strings.Cut(variable, "=")
 		switch name = strings.ToUpper(name); name { // Windows ignores their case.
 		case "DRYDOCK_TOKEN", "DRYDOCK_STORE", orchestrationVariable, kindVariable, operationVariable,
-			runtimeVariable, waveVariable, windowEndVariable, interruptedVariable, runVariable:
+			runtimeVariable, waveVariable, windowEndVariable, interruptedVariable, runVariable,
+			outputVariable, revertsVariable, revertedStateVariable:
 			return true
 		}
-		return strings.HasPrefix(name, labelPrefix) || strings.HasPrefix(name, parameterPrefix)
+		return slices.ContainsFunc(prefixes, func(prefix string) bool { return strings.HasPrefix(name, prefix) })
 	})
 }
 
@@ -57,6 +67,13 @@ func operationEnvironment(op orchestration.Operation) ([]string, error) {
 	env.set(interruptedVariable, interrupted)
 	env.setEach(labelPrefix, "label", op.Runtime.Labels)
 	env.setEach(parameterPrefix, "parameter", op.Parameters)
+	env.setEach(outputPrefix, "output", op.Outputs)
+	if reverted := op.Reverts; reverted != nil {
+		env.set(revertsVariable, reverted.Orchestration)
+		env.set(revertedStateVariable, string(reverted.State))
+		env.setEach(revertedParameterPrefix, "reverted parameter", reverted.Parameters)
+		env.setEach(revertedOutputPrefix, "reverted output", reverted.Outputs)
+	}
 	return env.variables, env.err
 }
 
@@ -78,16 +95,21 @@ func (e *environment) set(name, value string) {
 func (e *environment) setEach(prefix, noun string, values map[string]string) {
 	keys := make(map[string]string, len(values))
 	for _, key := range slices.Sorted(maps.Keys(values)) {
-		name := prefix + strings.Map(nameCharacter, key)
+		name := variableName(prefix, key)
 		if first, taken := keys[name]; !taken {
 			keys[name] = key
 			e.set(name, values[key])
 		} else if values[first] != values[key] {
-			e.err = errors.Join(e.err, fmt.Errorf("the %ss %s and %s would both be %s; rename one",
-				noun, document.Quote(first), document.Quote(key), name))
+			e.err = errors.Join(e.err, collision(noun, first, key, name))
 		}
 	}
 }
+
+func collision(noun, first, second, variable string) error {
+	return fmt.Errorf("the %ss %s and %s would both be %s; rename one", noun, document.Quote(first), document.Quote(second), variable)
+}
+
+func variableName(prefix, key string) string { return prefix + strings.Map(nameCharacter, key) }
 
 func nameCharacter(r rune) rune {
 	switch {
