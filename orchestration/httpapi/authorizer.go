@@ -32,6 +32,10 @@ const (
 //
 // The request's Pattern is its route, such as "POST /orchestrations/{id}/pause",
 // or empty if there is none, and PathValue("id") is the orchestration's ID.
+//
+// A spec that reverts another orchestration cancels that. So the authorizer is
+// then asked a second time, as if about "PUT /orchestrations/{id}/cancel" for the
+// other, or for a dry run about "GET /orchestrations/{id}/operations".
 type Authorizer interface {
 	Authorize(r *http.Request, access Access) (caller string, err error)
 }

@@ -87,7 +87,7 @@ func newBrokerUnder(t *testing.T, policy *window.Policy, runtimes orchestration.
 		Manager: b.manager, TrustedOrigins: []string{"https://console.example.com"},
 		Logger: funcr.New(func(_, line string) { b.log.Store(line) }, funcr.Options{}),
 		Authorizer: httpapi.AuthorizerFunc(func(r *http.Request, access httpapi.Access) (string, error) {
-			b.route.Store(r.Pattern)
+			b.route.CompareAndSwap("", r.Pattern) // A revert asks a second time.
 			return tokens.Authorize(r, access)
 		}),
 	}

@@ -5,7 +5,9 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"net/http"
+	"net/url"
 
 	"github.com/drydock/drydock/internal/document"
 	"github.com/drydock/drydock/orchestration"
@@ -30,7 +32,36 @@ func (h *handler) submit(r *request) (reply, error) {
 	if err != nil {
 		return reply{}, err
 	}
+	if err := h.authorizeRevert(r, spec); err != nil {
+		return reply{}, err
+	}
 	return h.submitSpec(r, spec)
+}
+
+// authorizeRevert asks the authorizer about what a revert does to the other
+// orchestration, as if the caller had sent that request: it cancels it, and a dry
+// run reads its operations. The request to submit shows only a route with no ID.
+func (h *handler) authorizeRevert(r *request, spec orchestration.Spec) error {
+	if spec.Reverts == "" {
+		return nil
+	}
+	method, last := http.MethodPut, "/cancel"
+	if spec.DryRun {
+		method, last = http.MethodGet, "/operations"
+	}
+	implied := r.Clone(r.Context())
+	implied.Method = method
+	implied.URL.Path = "/orchestrations/" + spec.Reverts + last
+	implied.URL.RawPath = "/orchestrations/" + url.PathEscape(spec.Reverts) + last
+	implied.RequestURI = implied.URL.RequestURI()
+	implied.Body = http.NoBody
+	implied.ContentLength = 0
+	implied.Pattern = method + " /orchestrations/{id}" + last
+	implied.SetPathValue("id", spec.Reverts)
+	if _, err := h.authorize(implied); err != nil {
+		return fmt.Errorf("reverts: it takes the right to %s %s: %w", method, implied.URL.RawPath, err)
+	}
+	return nil
 }
 
 func (h *handler) submitSpec(r *request, spec orchestration.Spec) (reply, error) {

@@ -134,8 +134,8 @@ func TestExplainForecastAndTimeline(t *testing.T) {
 
 	const night = `"wave": "", "window": {"begin": "2027-01-09T22:00:00Z", "end": "2027-01-10T04:00:00Z"}`
 	assert.JSONEq(t, `{"at": "2027-01-04T12:00:00Z", "finish": "2027-01-10T00:00:00Z", "unschedulable": [], "operations": [
-		{"runtime": "rt-000", "start": "2027-01-09T22:00:00Z", "end": "2027-01-09T23:00:00Z", "state": "succeeded", `+night+`},
-		{"runtime": "rt-001", "start": "2027-01-09T23:00:00Z", "end": "2027-01-10T00:00:00Z", "state": "failed", `+night+`}]}`,
+		{"runtime": "rt-000", "start": "2027-01-09T22:00:00Z", "end": "2027-01-09T23:00:00Z", "state": "succeeded", "forced": false, `+night+`},
+		{"runtime": "rt-001", "start": "2027-01-09T23:00:00Z", "end": "2027-01-10T00:00:00Z", "state": "failed", "forced": false, `+night+`}]}`,
 		b.get("/orchestrations/x/forecast?fail=rt-001&approvalDelay=1d").body)
 
 	b.start("/orchestrations", `{"id": "long", "estimate": "7h", `+everyone+`}`)

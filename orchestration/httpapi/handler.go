@@ -91,30 +91,20 @@ func (h *handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 // answer authorizes first, so that a stranger learns nothing, not even which routes there are.
 func (h *handler) answer(w http.ResponseWriter, r *http.Request) (reply, error) {
 	route, allowed := findRoute(r)
-	access := Write
-	if r.Method == http.MethodGet || r.Method == http.MethodHead {
-		access = Read
-	}
 	if h.origins.Check(r) != nil {
 		return reply{}, refuse(http.StatusForbidden, "a browser may not write from another origin")
 	}
-	caller, err := h.authorizer.Authorize(r, access)
+	caller, err := h.authorize(r)
 	switch {
-	case errors.Is(err, ErrUnauthenticated):
-		w.Header().Set("WWW-Authenticate", `Bearer realm="drydock"`)
-		return reply{}, refuse(http.StatusUnauthorized, "%s", err)
-	case errors.Is(err, ErrForbidden):
-		return reply{}, refuse(http.StatusForbidden, "%s", err)
 	case err != nil:
-		// Not wrapped: whatever it matches, it is no fault of the request.
-		return reply{}, errors.New("the authorizer failed: " + err.Error())
+		return reply{}, err
 	case route == nil && len(allowed) > 0:
 		w.Header().Set("Allow", strings.Join(allowed, ", "))
 		return reply{}, refuse(http.StatusMethodNotAllowed, "this path takes %s", strings.Join(allowed, ", "))
 	case route == nil:
 		return reply{}, refuse(http.StatusNotFound, "there is no route %s", document.Quote(r.URL.Path))
 	}
-	query, err := readQuery(r, route, access)
+	query, err := readQuery(r, route, accessOf(r))
 	if err != nil {
 		return reply{}, err
 	}
@@ -126,4 +116,26 @@ func (h *handler) answer(w http.ResponseWriter, r *http.Request) (reply, error) 
 		}
 	}()
 	return route.serve(h, routed)
+}
+
+// authorize returns the caller's name, or the refusal to answer with.
+func (h *handler) authorize(r *http.Request) (string, error) {
+	caller, err := h.authorizer.Authorize(r, accessOf(r))
+	switch {
+	case errors.Is(err, ErrUnauthenticated):
+		return "", refuse(http.StatusUnauthorized, "%s", err)
+	case errors.Is(err, ErrForbidden):
+		return "", refuse(http.StatusForbidden, "%s", err)
+	case err != nil:
+		// Not wrapped: whatever it matches, it is no fault of the request.
+		return "", errors.New("the authorizer failed: " + err.Error())
+	}
+	return caller, nil
+}
+
+func accessOf(r *http.Request) Access {
+	if r.Method == http.MethodGet || r.Method == http.MethodHead {
+		return Read
+	}
+	return Write
 }

@@ -82,6 +82,7 @@ paths:
       operationId: submit
       tags: [controls]
       summary: Submit a spec. The same ID with another spec is a conflict
+      description: A spec with reverts also takes the right to cancel that orchestration.
       parameters:
         - $ref: "#/components/parameters/reason"
       requestBody:
@@ -116,7 +117,7 @@ paths:
     put:
       operationId: update
       tags: [controls]
-      summary: Change the pace. Send the whole spec; any other change is a conflict
+      summary: Change the pace, the deadline or standing. Send the whole spec; any other change is a conflict
       parameters:
         - $ref: "#/components/parameters/reason"
       requestBody:
@@ -849,13 +850,15 @@ components:
 
     Spec:
       type: object
-      required: [targets]
+      description: It needs targets.include, unless it has reverts.
       properties:
         id: {type: string, description: Generated if missing. With one the request is safe to repeat.}
         kind: {type: string}
         parameters: {$ref: "#/components/schemas/Strings"}
         targets: {$ref: "#/components/schemas/Targets"}
         start: {$ref: "#/components/schemas/Time"}
+        deadline: {$ref: "#/components/schemas/Deadline"}
+        standing: {type: boolean, description: "Runtimes that come to match keep joining, and it does not end when its work is done."}
         parallel: {$ref: "#/components/schemas/Amount"}
         limits: {type: object, additionalProperties: {$ref: "#/components/schemas/Amount"}}
         spacing: {$ref: "#/components/schemas/Duration"}
@@ -866,6 +869,8 @@ components:
         waves: {type: array, items: {$ref: "#/components/schemas/Wave"}}
         order: {$ref: "#/components/schemas/Order"}
         maxFailures: {$ref: "#/components/schemas/Amount"}
+        verify: {type: string, enum: [soak, always], description: When the verifier is asked.}
+        reverts: {type: string, description: "The orchestration to undo, which is canceled."}
         supersedes: {$ref: "#/components/schemas/Names"}
         overtakes: {type: boolean, description: Earlier orchestrations of the kind skip each runtime on which this one has started. It needs a kind.}
         notify: {type: boolean}
@@ -873,9 +878,17 @@ components:
         ignoreWindows: {type: boolean}
         ignoreFreezes: {type: boolean}
         dryRun: {type: boolean}
+    Deadline:
+      description: From this time on, every runtime's window is open.
+      oneOf:
+        - $ref: "#/components/schemas/Time"
+        - type: object
+          required: [at]
+          properties:
+            at: {$ref: "#/components/schemas/Time"}
+            ignoreFreezes: {type: string, enum: [own, all], description: The freezes that no longer hold from then on.}
     Targets:
       type: object
-      required: [include]
       properties:
         include: {type: array, minItems: 1, items: {$ref: "#/components/schemas/Selector"}}
         exclude: {type: array, items: {$ref: "#/components/schemas/Selector"}}
@@ -1064,9 +1077,22 @@ components:
         parameters: {$ref: "#/components/schemas/Strings"}
         notBefore: {type: string, format: date-time, description: "The time to which it was postponed, here or in an orchestration that this one supersedes."}
         immediate: {type: boolean, description: It need not wait for its window or its notice period.}
+        forced: {$ref: "#/components/schemas/Forced"}
+        outputs: {$ref: "#/components/schemas/Strings"}
+        reverts: {$ref: "#/components/schemas/Reverted"}
         createdAt: {$ref: "#/components/schemas/Time"}
         startedAt: {$ref: "#/components/schemas/Time"}
         endedAt: {$ref: "#/components/schemas/Time"}
+    Forced: {type: boolean, description: Only the deadline lets it start in that window.}
+    Reverted:
+      type: object
+      description: The operation that this one undoes.
+      required: [orchestration, state]
+      properties:
+        orchestration: {type: string}
+        state: {$ref: "#/components/schemas/State"}
+        parameters: {$ref: "#/components/schemas/Strings"}
+        outputs: {$ref: "#/components/schemas/Strings"}
     OperationPage:
       type: object
       required: [data, count, totalCount]
@@ -1078,10 +1104,13 @@ components:
       type: object
       required: [code, message]
       properties:
-        code: {type: string, description: "Such as window, freeze, limit or guard; the state, if it is not pending."}
+        code: {type: string, description: "Such as window, freeze, limit, guard, order or verifier; the state, if it is not pending. A standing orchestration with nothing to do has standing."}
         message: {type: string}
         needsPerson: {type: boolean, description: Broken runtimes alone keep the operation back.}
         until: {$ref: "#/components/schemas/Bound"}
+        forced: {$ref: "#/components/schemas/Forced"}
+        outputs: {$ref: "#/components/schemas/Strings"}
+        reverts: {$ref: "#/components/schemas/Reverted"}
     Forecast:
       type: object
       required: [at, finish, operations, unschedulable]
@@ -1093,7 +1122,7 @@ components:
           type: array
           items:
             type: object
-            required: [runtime, wave, start, end, window, state]
+            required: [runtime, wave, start, end, window, state, forced]
             properties:
               runtime: {type: string}
               wave: {type: string}
@@ -1105,6 +1134,7 @@ components:
                   begin: {$ref: "#/components/schemas/Bound"}
                   end: {$ref: "#/components/schemas/Bound"}
               state: {$ref: "#/components/schemas/State"}
+              forced: {$ref: "#/components/schemas/Forced"}
         unschedulable:
           type: array
           items:

@@ -86,6 +86,9 @@ func (h *handler) sendError(w http.ResponseWriter, r *http.Request, err error) {
 		}
 		message = "internal error; the server's log has the cause"
 	}
+	if status == http.StatusUnauthorized {
+		w.Header().Set("WWW-Authenticate", `Bearer realm="drydock"`)
+	}
 	if status == http.StatusServiceUnavailable {
 		w.Header().Set("Retry-After", "5")
 	}

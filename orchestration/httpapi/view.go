@@ -30,6 +30,10 @@ type waitJSON struct {
 	Message     string        `json:"message"`
 	Until       *time.Time    `json:"until"`
 	NeedsPerson bool          `json:"needsPerson,omitempty"`
+
+	Forced  bool                             `json:"forced,omitempty"`
+	Outputs map[string]string                `json:"outputs,omitempty"`
+	Reverts *orchestration.RevertedOperation `json:"reverts,omitempty"`
 }
 
 func (h *handler) explain(r *request) (reply, error) {
@@ -39,7 +43,16 @@ func (h *handler) explain(r *request) (reply, error) {
 	}
 	return h.withView(r, func(view *orchestration.View) (reply, error) {
 		wait, err := view.Explain(runtime)
-		return ok(waitJSON{wait.Code, wait.Message, orNull(wait.Until), wait.NeedsPerson}), err
+		answer := waitJSON{Code: wait.Code, Message: wait.Message, Until: orNull(wait.Until), NeedsPerson: wait.NeedsPerson}
+		for op := range view.Operations() {
+			if op.Runtime.ID == runtime {
+				answer.Forced = op.Forced
+				answer.Outputs = op.Outputs
+				answer.Reverts = op.Reverts
+				break
+			}
+		}
+		return ok(answer), err
 	})
 }
 
@@ -58,6 +71,7 @@ type turnJSON struct {
 	End     time.Time           `json:"end"`
 	Window  window.Span         `json:"window"`
 	State   orchestration.State `json:"state"`
+	Forced  bool                `json:"forced"`
 }
 
 type unschedulableJSON struct {
@@ -104,7 +118,7 @@ func (h *handler) timeline(r *request) (reply, error) {
 func presentForecast(f orchestration.Forecast) forecastJSON {
 	out := forecastJSON{f.At, orNull(f.Finish), f.Pause, make([]turnJSON, len(f.Operations)), make([]unschedulableJSON, len(f.Unschedulable))}
 	for i, op := range f.Operations {
-		out.Operations[i] = turnJSON{op.Runtime.ID, op.Wave, op.Start, op.End, op.Window, op.State}
+		out.Operations[i] = turnJSON{op.Runtime.ID, op.Wave, op.Start, op.End, op.Window, op.State, op.Forced}
 	}
 	for i, u := range f.Unschedulable {
 		out.Unschedulable[i] = unschedulableJSON{u.Runtime.ID, u.Wait.Code, u.Wait.Message}
