@@ -44,6 +44,7 @@ type scene struct {
 
 var (
 	waitsForMonday = orchestration.Spec{ID: "v2", Kind: "patch", Targets: orchestration.IDs("good", "weekly-1")}
+	standing       = orchestration.Spec{Kind: "patch", Targets: orchestration.IDs("good"), Standing: true}
 
 	scenes = map[string]scene{
 		"waiting for a window": {spec: waitsForMonday},
@@ -79,6 +80,17 @@ var (
 			trouble: func(r *replica) { r.stop() },
 			firing:  []string{"NobodyIsDriving"},
 		},
+		"an idle standing rollout":                  {spec: standing},
+		"an idle standing rollout between two runs": {spec: standing, trouble: func(r *replica) { r.stop() }},
+		"a standing rollout with work left and no driver": {
+			spec:    orchestration.Spec{Kind: "patch", Targets: orchestration.IDs("weekly-1"), Standing: true},
+			trouble: func(r *replica) { r.stop() },
+			firing:  []string{"NobodyIsDriving"},
+		},
+		"a content verifier":            {spec: verifiedAlways("healthy")},
+		"a verifier that hangs":         {spec: verifiedAlways("unanswered"), firing: []string{"RolloutsAreHeldUp"}},
+		"a verifier that cannot tell":   {spec: verifiedAlways("undecided"), firing: []string{"RolloutsAreHeldUp"}},
+		"a verifier that objects":       {spec: verifiedAlways("unhealthy"), firing: []string{"RolloutNeedsAPerson"}},
 		"everything paused for a while": {spec: waitsForMonday, trouble: pauseEverything},
 		"everything paused and forgotten": {
 			spec: waitsForMonday, trouble: pauseEverything, lastMinute: 13 * 60,
@@ -118,6 +130,13 @@ var (
 		},
 	}
 )
+
+func verifiedAlways(id string) orchestration.Spec {
+	spec := waitsForMonday
+	spec.ID = id
+	spec.Verify = orchestration.VerifyAlways
+	return spec
+}
 
 func pauseEverything(r *replica) { require.NoError(r.t, r.PauseAll(r.t.Context(), nil)) }
 

@@ -6,6 +6,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 
 	"github.com/drydock/drydock/orchestration"
+	"github.com/drydock/drydock/strategy"
 )
 
 var (
@@ -24,12 +25,14 @@ var (
 		"orchestration", "kind")
 	driven = gauge("drydock_orchestration_driven", "Whether an unfinished orchestration has a driver that is alive.",
 		"orchestration", "kind")
+	idle = gauge("drydock_orchestration_idle", "1 for each standing orchestration that had nothing left to do when it was last driven.",
+		"orchestration", "kind")
 	paused = gauge("drydock_orchestration_paused", "1 for each paused orchestration.",
 		"orchestration", "kind", "cause")
 	problems = gauge("drydock_orchestration_problems", "Present errors of an unfinished orchestration's resolver, policy, notifier or verifier.",
 		"orchestration", "kind")
 
-	gauges = []*prometheus.Desc{storeUp, orchestrations, notices, pauseAll, broken, operations, waiting, blocked, driven, paused, problems}
+	gauges = []*prometheus.Desc{storeUp, orchestrations, notices, pauseAll, broken, operations, waiting, blocked, driven, idle, paused, problems}
 )
 
 func gauge(name, help string, labels ...string) *prometheus.Desc {
@@ -84,6 +87,9 @@ func (c *collector) collectGauges(ch chan<- prometheus.Metric) {
 	for _, o := range unfinished {
 		set(problems, len(o.Problems), o.ID, o.Spec.Kind)
 		set(driven, oneIf(o.Driver != nil && o.Driver.Alive), o.ID, o.Spec.Kind)
+		if o.Waiting != nil && o.Waiting.Code == strategy.WaitStanding {
+			set(idle, 1, o.ID, o.Spec.Kind)
+		}
 		if o.Pause != nil {
 			set(paused, 1, o.ID, o.Spec.Kind, string(o.Pause.Cause))
 		}

@@ -62,12 +62,26 @@ func newReplicaUnder(t *testing.T, store storage.Store, policy *window.Policy) *
 			}
 			return nil
 		}),
-		Kinds: map[string]orchestration.Kind{"patch": {Executor: orchestration.ExecutorFunc(execute)}},
+		Verifier: orchestration.VerifierFunc(verify),
+		Kinds:    map[string]orchestration.Kind{"patch": {Executor: orchestration.ExecutorFunc(execute)}},
 	})
 	require.NoError(t, err)
 	r.collector, err = metrics.New(metrics.Config{Manager: r.Manager})
 	require.NoError(t, err)
 	return r
+}
+
+func verify(ctx context.Context, soak orchestration.Soak) error {
+	switch soak.Orchestration.ID {
+	case "unanswered":
+		<-ctx.Done()
+		return ctx.Err()
+	case "undecided":
+		return orchestration.Temporary(errors.New("the monitoring is down"))
+	case "unhealthy":
+		return errors.New("errors are up")
+	}
+	return nil
 }
 
 func execute(_ context.Context, op orchestration.Operation) (orchestration.Result, error) {
@@ -243,6 +257,7 @@ func TestAReplicaLosesTheStoreAndAnotherTakesOver(t *testing.T) {
 func TestTheManualNamesExactlyTheMetricsThatThereAre(t *testing.T) {
 	inBubble(t, func(t *testing.T, r *replica) {
 		r.drive(orchestration.Spec{ID: "v2", MaxFailures: strategy.Count(0)})
+		r.drive(orchestration.Spec{ID: "standing", Targets: orchestration.IDs("good"), Standing: true})
 		problems, err := testutil.CollectAndLint(r.collector)
 		require.NoError(t, err)
 		assert.Empty(t, problems)
