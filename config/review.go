@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/drydock/drydock/internal/document"
 	"github.com/drydock/drydock/internal/label"
@@ -24,6 +25,8 @@ type Inputs struct {
 	Policy    *window.Policy
 	// Earlier are orchestrations that were submitted before the spec.
 	Earlier []orchestration.Orchestration
+	// At is when the spec is to be submitted. Without it, the deadline is not looked at.
+	At time.Time
 }
 
 // Review names what is probably a mistake, although each input is valid by itself:
@@ -40,13 +43,16 @@ func Review(in Inputs) window.Problems {
 		r.missingKeys(keysOfGuards(in.Policy))
 	}
 	if in.Inventory != nil && in.Spec != nil {
-		r.targeted, _ = in.Inventory.Fleet.Resolve(context.Background(), in.Spec.Targets) // A Fleet never fails.
+		r.targeted, _ = in.Inventory.Fleet.Resolve(context.Background(), widestTargets(in.Spec)) // A Fleet never fails.
 		explained := r.missingKeys(keysOf(in.Spec))
 		r.selectors(explained)
 		r.budget()
+		r.ranks(explained)
+		r.wavePaces()
 	}
 	if in.Spec != nil {
 		r.earlier()
+		r.deadline()
 	}
 	return r.problems
 }
@@ -63,6 +69,15 @@ func (r *review) add(severity window.Severity, place, format string, args ...any
 
 func (r *review) warnf(place, format string, args ...any) {
 	r.add(window.SeverityWarning, place, format, args...)
+}
+
+// widestTargets are the spec's targets. For a revert, they are the most that it could touch.
+func widestTargets(spec *orchestration.Spec) orchestration.Targets {
+	targets := spec.Targets
+	if spec.Reverts != "" && targets.Include == nil {
+		targets.Include = orchestration.All().Include
+	}
+	return targets
 }
 
 // keyUse is a label's key where a spec or a guard names it.
@@ -182,7 +197,7 @@ func (r *review) selectors(explained map[string]bool) {
 // budget warns if so much of the first wave may fail that it proves little, unless that wave has a budget of its own.
 func (r *review) budget() {
 	spec, total := r.Spec, len(r.targeted)
-	if len(spec.Waves) == 0 || !spec.Waves[0].MaxFailures.IsZero() {
+	if len(spec.Waves) == 0 || spec.Reverts != "" || !spec.Waves[0].MaxFailures.IsZero() {
 		return
 	}
 	first, size := spec.Waves[0], total
@@ -215,7 +230,7 @@ func (r *review) earlier() {
 		return
 	}
 	for _, other := range r.Earlier {
-		competes := spec.Kind != "" && other.Spec.Kind == spec.Kind && other.ID != spec.ID && !other.State.Ended()
+		competes := spec.Kind != "" && other.Spec.Kind == spec.Kind && other.ID != spec.ID && other.ID != spec.Reverts && !other.State.Ended()
 		if competes && !spec.DryRun && !other.Spec.DryRun && !slices.Contains(spec.Supersedes, other.ID) {
 			r.warnf("kind", `the earlier rollout %s of the kind %s is unfinished, and may undo this one's change: cancel it, name it in "supersedes", or set "overtakes: true"`,
 				document.Quote(other.ID), document.Quote(spec.Kind))

@@ -20,7 +20,9 @@ import (
 const commandHelp = `COMMAND is run once for each runtime, with no shell. It gets DRYDOCK_RUNTIME,
 DRYDOCK_OPERATION, DRYDOCK_ORCHESTRATION, DRYDOCK_WINDOW_END, DRYDOCK_LABEL_<KEY>
 and DRYDOCK_PARAM_<KEY>. Exit status 0 is success, 75 a temporary error, 77 a
-skip, and anything else a failure. After a crash it may be run again.
+skip, and anything else a failure. After a crash it may be run again. KEY=VALUE
+lines that it writes to the file $DRYDOCK_OUTPUT are kept, for later runs as
+DRYDOCK_OUTPUT_<KEY> and for a revert as DRYDOCK_REVERTS_OUTPUT_<KEY>.
 
 The first interrupt or SIGTERM starts nothing more and lets running commands
 finish. The second ends them, and they run again when the rollout carries on.`
@@ -35,6 +37,7 @@ type driveOptions struct {
 	lease          durationFlag
 	notify, verify string
 	verifyTimeout  durationFlag
+	verifyInterval durationFlag
 	verbose        bool
 }
 
@@ -45,7 +48,9 @@ func (o *driveOptions) addFlags(cmd *cobra.Command) {
 	cmd.Flags().Var(&o.lease, "lease", "how long after this process has died another may take over")
 	cmd.Flags().StringVar(&o.name, "name", "", "the `NAME` under which status shows this process as the driver (default its host and process ID)")
 	cmd.Flags().StringVar(&o.notify, "notify", "", "the `COMMAND` that delivers notices, given as JSON on its standard input")
-	cmd.Flags().StringVar(&o.verify, "verify", "", "the `COMMAND` that checks a wave during its soak; a failure pauses the rollout")
+	cmd.Flags().StringVar(&o.verify, "verify", "", "the `COMMAND` that checks health during a soak, or throughout with verify: always; a failure pauses the rollout")
+	o.verifyInterval.Duration = time.Minute
+	cmd.Flags().Var(&o.verifyInterval, "verify-interval", "how often to run that check")
 	cmd.Flags().Var(&o.verifyTimeout, "verify-timeout", "end a check that takes longer than this, and ask again later")
 	cmd.Flags().BoolVarP(&o.verbose, "verbose", "v", false, "show the commands' output as it comes")
 	cmd.Flags().Var(&o.logDir, "log-dir", "keep each operation's output in a file of up to 1 MiB in `DIR`")
@@ -84,6 +89,7 @@ func (o *driveOptions) rig(ctx context.Context, cmd *cobra.Command, out *console
 		Grace:        math.MaxInt64, // Only a second signal ends commands.
 		// The fleet file is read every few seconds, also while somebody is rewriting it.
 		CancelMissingAfter: time.Minute,
+		VerifyInterval:     o.verifyInterval.Duration,
 		VerifierTimeout:    o.verifyTimeout.Duration,
 	}}
 	var errs []error
@@ -120,8 +126,13 @@ func (o *driveOptions) rig(ctx context.Context, cmd *cobra.Command, out *console
 	if o.lease.Duration < 100*time.Millisecond {
 		check("lease", errors.New("want at least 100ms"))
 	}
-	if cmd.Flags().Changed("verify-timeout") && !cmd.Flags().Changed("verify") {
-		check("verify-timeout", errors.New("there is no --verify command to time"))
+	if o.verifyInterval.Duration == 0 {
+		check("verify-interval", errors.New("want more than zero"))
+	}
+	for _, flag := range []string{"verify-timeout", "verify-interval"} {
+		if cmd.Flags().Changed(flag) && !cmd.Flags().Changed("verify") {
+			check(flag, errors.New("there is no --verify command to time"))
+		}
 	}
 	r.executor = find("", args)
 	if cmd.Flags().Changed("notify") {
@@ -155,7 +166,7 @@ func (o *driveOptions) rig(ctx context.Context, cmd *cobra.Command, out *console
 	r.config.Resolver = &reviewedFleet{inventory: inventory, policy: r.config.PolicyFunc, accepted: inputs}
 
 	targets := orchestration.All()
-	if spec != nil {
+	if spec != nil && spec.Reverts == "" { // Only the store knows a revert's runtimes.
 		targets = spec.Targets
 	}
 	r.runtimes, err = inputs.Inventory.Fleet.Resolve(ctx, targets)

@@ -2,9 +2,11 @@ package main
 
 import (
 	"context"
+	"errors"
 
 	"github.com/spf13/cobra"
 
+	"github.com/drydock/drydock/orchestration"
 	"github.com/drydock/drydock/strategy"
 )
 
@@ -13,6 +15,10 @@ type waitJSON struct {
 	Message     string        `json:"message"`
 	Until       jsonTime      `json:"until"`
 	NeedsPerson bool          `json:"needsPerson,omitempty"`
+
+	Forced  bool                             `json:"forced,omitempty"`
+	Outputs map[string]string                `json:"outputs,omitempty"`
+	Reverts *orchestration.RevertedOperation `json:"reverts,omitempty"`
 }
 
 func explainCommand() *cobra.Command {
@@ -24,13 +30,30 @@ func explainCommand() *cobra.Command {
 	}
 	asJSON := cmd.Flags().Bool("json", false, "write JSON")
 	return clientCommand(cmd, func(ctx context.Context, c client, args []string) error {
-		wait, err := c.Explain(ctx, args[0], args[1])
+		view, err := c.View(ctx, args[0])
 		if err != nil {
 			return err
 		}
-		if *asJSON {
-			return writeJSON(cmd.OutOrStdout(), waitJSON{wait.Code, wait.Message, jsonTime(wait.Until), wait.NeedsPerson})
+		wait, err := view.Explain(args[1])
+		if err != nil {
+			return err
 		}
-		return c.say("%s", wait.Message)
+		var latest orchestration.Operation // There is none until the targets have been resolved.
+		for op := range view.Operations() {
+			if op.Runtime.ID == args[1] {
+				latest = op
+				break
+			}
+		}
+		if *asJSON {
+			return writeJSON(cmd.OutOrStdout(), waitJSON{
+				Code: wait.Code, Message: wait.Message, Until: jsonTime(wait.Until), NeedsPerson: wait.NeedsPerson,
+				Forced: latest.Forced, Outputs: latest.Outputs, Reverts: latest.Reverts,
+			})
+		}
+		if latest.Forced && !latest.StartedAt.IsZero() {
+			wait.Message += " The deadline forced it."
+		}
+		return errors.Join(c.say("%s", wait.Message), c.sayOutputs(latest))
 	})
 }

@@ -42,10 +42,11 @@ type forecastOperationJSON struct {
 	Wave    string              `json:"wave"`
 	State   orchestration.State `json:"state"`
 	timesJSON
+	Forced bool `json:"forced"`
 }
 
 func forecastOperationAsJSON(op orchestration.ForecastOperation) forecastOperationJSON {
-	return forecastOperationJSON{Runtime: op.Runtime.ID, Wave: op.Wave, State: op.State, timesJSON: timesOf(op.Start, op.End, op.Window)}
+	return forecastOperationJSON{Runtime: op.Runtime.ID, Wave: op.Wave, State: op.State, timesJSON: timesOf(op.Start, op.End, op.Window), Forced: op.Forced}
 }
 
 type unschedulableJSON struct {

@@ -79,7 +79,7 @@ func TestForecastJSONHasNullForWhatIsAbsentAndKeepsTextAsText(t *testing.T) {
 		"--fleet", file(t, "f.json", `[{"id": "a\"\\é\u202eb"}]`), "--at", "2027-01-04T10:00:00+01:00", "--json")
 	assert.JSONEq(t, `{"at": "2027-01-04T09:00:00Z", "finish": "2027-01-04T10:00:00Z", "waves": [], "warnings": [], "unschedulable": [],
 		"operations": [{"runtime": "a\"\\é\u202eb", "wave": "", "state": "succeeded",
-			"start": "2027-01-04T09:00:00Z", "end": "2027-01-04T10:00:00Z", "window": {"begin": null, "end": null}}]}`, got.stdout)
+			"start": "2027-01-04T09:00:00Z", "end": "2027-01-04T10:00:00Z", "window": {"begin": null, "end": null}, "forced": false}]}`, got.stdout)
 	assert.NotContains(t, got.stdout, "\u202e")
 }
 

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"time"
 
 	"github.com/go-logr/logr"
 	"github.com/spf13/cobra"
@@ -25,14 +26,16 @@ func runCommand() *cobra.Command {
 		Short: "Roll a command out over a fleet",
 		Long: `Roll a command out over a fleet, each runtime inside its own maintenance window.
 
-Run again, it carries on where it was and takes up a changed pace. A second run
-beside a live one waits, and takes over if that dies. The fleet and the policy
-are read again when they change.
+Run again, it carries on where it was and takes up a changed pace, deadline or
+"standing". A second run beside a live one waits, and takes over if that dies.
+The fleet and the policy are read again when they change.
 
 ` + commandHelp + `
 
 The exit status is 0 if the rollout succeeded, 1 if it failed, was canceled or
-was interrupted, and 3 if it can go no further without a person.`,
+was interrupted, and 3 if it can go no further without a person. Without --wait,
+a standing rollout exits once nothing is left to do for now: with 0, or with 1 if
+some operation has failed.`,
 		Example: `  drydock run rollout.yaml --fleet fleet.csv --policy policy.yaml -- ./upgrade.sh
   drydock run reboot.yaml --fleet hosts.csv --wait -- sh -c 'ssh "$DRYDOCK_RUNTIME" sudo systemctl restart app'`,
 		Args: beforeCommand(1, "one rollout file"),
@@ -40,7 +43,7 @@ was interrupted, and 3 if it can go no further without a person.`,
 	}
 	o.addFlags(cmd)
 	addStrictFlag(cmd, &o.strict)
-	cmd.Flags().BoolVar(&o.wait, "wait", false, "wait for a person to resume or approve, instead of exiting with status 3")
+	cmd.Flags().BoolVar(&o.wait, "wait", false, "wait for a person to resume or approve, and in a standing rollout for new runtimes, instead of exiting")
 	return cmd
 }
 
@@ -54,11 +57,8 @@ func (o *runOptions) run(cmd *cobra.Command, args []string) error {
 	if err != nil {
 		return err
 	}
-	// What would fail an operation in three weeks is better refused today.
-	for _, runtime := range r.runtimes {
-		if _, err := r.executor.DryRun(ctx, orchestration.Operation{Runtime: runtime, Parameters: spec.Parameters}); err != nil {
-			return badInput(fmt.Errorf("cannot run the command for runtime %q: %w", runtime.ID, err))
-		}
+	if err := r.checkCommand(ctx, spec); err != nil {
+		return badInput(err)
 	}
 	if len(r.runtimes) == 0 {
 		out.log(fmt.Sprintf("warning: the targets select no runtime of %s", o.fleet.path))
@@ -79,7 +79,12 @@ func (o *runOptions) run(cmd *cobra.Command, args []string) error {
 	if err != nil {
 		return err
 	}
-	if err := heed(config.Review(config.Inputs{Spec: &spec, Earlier: earlier}), o.strict, out.log); err != nil {
+	inputs := config.Inputs{Spec: &spec, Earlier: earlier}
+	// A deadline that the store already has may well have passed.
+	if stored, err := m.Get(ctx, spec.ID); err != nil || !stored.Spec.Deadline.At.Equal(spec.Deadline.At) {
+		inputs.At = time.Now()
+	}
+	if err := heed(config.Review(inputs), o.strict, out.log); err != nil {
 		return err
 	}
 	ctx, release := onSignals(ctx, out, r.stopCommands)
@@ -100,6 +105,20 @@ func (o *runOptions) run(cmd *cobra.Command, args []string) error {
 	return conclude(cmd, m, result, err)
 }
 
+// checkCommand refuses today what would fail an operation in three weeks.
+func (r *rig) checkCommand(ctx context.Context, spec orchestration.Spec) error {
+	if spec.Reverts != "" { // A runtime that it may never touch must not stop a rollback.
+		_, err := r.executor.DryRun(ctx, orchestration.Operation{Parameters: spec.Parameters})
+		return err
+	}
+	for _, runtime := range r.runtimes {
+		if _, err := r.executor.DryRun(ctx, orchestration.Operation{Runtime: runtime, Parameters: spec.Parameters}); err != nil {
+			return fmt.Errorf("cannot run the command for runtime %q: %w", runtime.ID, err)
+		}
+	}
+	return nil
+}
+
 func (o *runOptions) loadSpec(cmd *cobra.Command, path string) (orchestration.Spec, error) {
 	spec, err := config.LoadRollout(path)
 	switch {
@@ -109,6 +128,8 @@ func (o *runOptions) loadSpec(cmd *cobra.Command, path string) (orchestration.Sp
 		return spec, fmt.Errorf("%s: a rollout from a pipe needs an id, by which a later run can carry it on", path)
 	case (spec.Notify || spec.Notice > 0) && !spec.DryRun && !cmd.Flags().Changed("notify"):
 		return spec, fmt.Errorf("%s wants notices, so nothing would ever start: name the command that delivers them with --notify", path)
+	case spec.Verify == orchestration.VerifyAlways && !spec.DryRun && !cmd.Flags().Changed("verify"):
+		return spec, fmt.Errorf("%s has verify: always, so nothing would ever start: name the command that checks health with --verify", path)
 	}
 	spec.Kind = cmp.Or(spec.Kind, spec.ID)
 	return spec, nil
@@ -147,6 +168,8 @@ func conclude(cmd *cobra.Command, m *orchestration.Manager, o orchestration.Orch
 		return statusError{errors.New("it can go no further without a person; run it again after that, or with --wait"), statusBlocked}
 	case interrupted && (!o.State.Ended() || o.UndeliveredNotices > 0):
 		return errors.New("interrupted; run it again to carry on")
+	case o.Spec.Standing && !o.State.Ended() && o.Counts[orchestration.Failed] == 0:
+		return nil // Nothing is left to do for now.
 	case o.State != orchestration.Succeeded:
 		return statusFailed
 	}

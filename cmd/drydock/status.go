@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"iter"
+	"maps"
 	"slices"
 	"strconv"
 	"strings"
@@ -195,7 +196,11 @@ func outcomeCells(op orchestration.Operation) []string {
 	if !op.StartedAt.IsZero() {
 		took = roughly(cmp.Or(op.EndedAt, time.Now()).Sub(op.StartedAt))
 	}
-	return []string{string(op.State), localTime(op.StartedAt.Truncate(time.Minute), time.Local), took, bothEnds(op.Message, messageColumns)}
+	state := string(op.State)
+	if op.Forced {
+		state += " (forced)"
+	}
+	return []string{state, localTime(op.StartedAt.Truncate(time.Minute), time.Local), took, bothEnds(op.Message, messageColumns)}
 }
 
 func (o *statusOptions) showHistory(ctx context.Context, c client) error {
@@ -217,7 +222,7 @@ func (o *statusOptions) showAttempts(ctx context.Context, c client, id string) e
 		return err
 	}
 	if !o.json {
-		return writeHistory(c.cmd.OutOrStdout(), attempts)
+		return errors.Join(writeHistory(c.cmd.OutOrStdout(), attempts), c.sayOutputs(attempts[len(attempts)-1]))
 	}
 	whole, err := c.Get(ctx, id)
 	if err != nil {
@@ -227,6 +232,22 @@ func (o *statusOptions) showAttempts(ctx context.Context, c client, id string) e
 	addList(object, "operations", slices.Values(attempts[last:]), operationAsJSON)
 	addList(object, "earlier", slices.Values(attempts[:last]), operationAsJSON)
 	return object.end()
+}
+
+// sayOutputs shows what an operation has recorded, and what it undoes.
+func (c client) sayOutputs(op orchestration.Operation) (err error) {
+	list := func(title string, values map[string]string) {
+		for _, key := range slices.Sorted(maps.Keys(values)) {
+			err = errors.Join(err, c.say("%s %s=%s", title, key, values[key]))
+		}
+	}
+	list("Output", op.Outputs)
+	if reverted := op.Reverts; reverted != nil {
+		err = errors.Join(err, c.say("Reverts the operation of %s, which %s", reverted.Orchestration, stateClause(reverted.State)))
+		list("  its parameter", reverted.Parameters)
+		list("  its output", reverted.Outputs)
+	}
+	return err
 }
 
 func writeHistory(w io.Writer, history []orchestration.Operation) error {
@@ -256,12 +277,15 @@ type operationJSON struct {
 	NotBefore     jsonTime            `json:"notBefore"`
 	Immediate     bool                `json:"immediate"`
 	timesJSON
+	Forced  bool                             `json:"forced"`
+	Outputs map[string]string                `json:"outputs,omitempty"`
+	Reverts *orchestration.RevertedOperation `json:"reverts,omitempty"`
 }
 
 func operationAsJSON(op orchestration.Operation) operationJSON {
 	return operationJSON{
 		ID: op.ID, Orchestration: op.Orchestration, Runtime: op.Runtime.ID, Wave: op.Wave, Attempt: op.Attempt,
 		State: op.State, Message: op.Message, NotBefore: jsonTime(op.NotBefore), Immediate: op.Immediate,
-		timesJSON: timesOf(op.StartedAt, op.EndedAt, op.Window),
+		timesJSON: timesOf(op.StartedAt, op.EndedAt, op.Window), Forced: op.Forced, Outputs: op.Outputs, Reverts: op.Reverts,
 	}
 }

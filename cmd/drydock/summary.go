@@ -65,6 +65,11 @@ func isUndriven(o orchestration.Orchestration) bool {
 	return !o.State.Ended() && (o.Driver == nil || !o.Driver.Alive)
 }
 
+// isIdle reports whether a standing rollout had nothing left to do when it was last driven.
+func isIdle(o orchestration.Orchestration) bool {
+	return o.Waiting != nil && o.Waiting.Code == strategy.WaitStanding
+}
+
 func driverText(d orchestration.Driver) string {
 	if d.Alive {
 		return d.Name
@@ -84,6 +89,12 @@ func writeSummary(w io.Writer, cmd *cobra.Command, o orchestration.Orchestration
 		field("Wave", o.Wave+", soaking until "+localTime(o.SoakUntil, time.Local))
 	} else if o.Wave != "" {
 		field("Wave", o.Wave)
+	}
+	if o.Spec.Reverts != "" {
+		field("Reverts", o.Spec.Reverts)
+	}
+	if !o.Spec.Deadline.IsZero() {
+		field("Deadline", localTime(o.Spec.Deadline.At, time.Local))
 	}
 	if o.Driver != nil {
 		field("Driver", driverText(*o.Driver))
@@ -125,6 +136,8 @@ func nextSteps(cmd *cobra.Command, o orchestration.Orchestration) []string {
 			commandLine(cmd, "status --down") + "  # which runtimes a failure has left broken",
 			commandLine(cmd, "repaired", "RUNTIME") + "  # once such a runtime is up again",
 		}
+	case o.Pause == nil && o.Counts[orchestration.Failed] > 0 && (isIdle(o) || o.Waiting != nil && o.Waiting.Code == strategy.WaitOrder):
+		return []string{retry}
 	case o.Pause == nil:
 	case o.Pause.Cleared || o.Pause.Cause == strategy.CauseUser:
 		return []string{resume}
