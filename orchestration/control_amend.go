@@ -45,9 +45,8 @@ func (m *Manager) Update(ctx context.Context, spec Spec, options ...Option) erro
 		return err
 	}
 	return m.control(ctx, &controlRequest{id: spec.ID, options: options}, func(c *change) error {
-		if fixed := differences(c.summary.header.Spec.updatedFrom(spec), spec); len(fixed) > 0 {
-			return errorf(ErrConflict, "cannot change %s of orchestration %q: only the pace can change, so submit the rest under a new ID",
-				strings.Join(fixed, ", "), spec.ID)
+		if err := c.summary.header.checkUpdate(spec); err != nil {
+			return err
 		}
 		changed := differences(c.summary.header.Spec, spec)
 		if len(changed) == 0 {
@@ -57,6 +56,15 @@ func (m *Manager) Update(ctx context.Context, spec Spec, options ...Option) erro
 		c.editHeader("updated %s", strings.Join(changed, ", "))
 		return c.unfinished("update")
 	})
+}
+
+// checkUpdate refuses a spec that differs in what cannot change.
+func (h *header) checkUpdate(spec Spec) error {
+	if fixed := differences(h.Spec.updatedFrom(spec), spec); len(fixed) > 0 {
+		return errorf(ErrConflict, "cannot change %s of orchestration %q: only the pace can change, so submit the rest under a new ID",
+			strings.Join(fixed, ", "), spec.ID)
+	}
+	return nil
 }
 
 // maxInsertsSize keeps a header, with its spec, under the store's limit.

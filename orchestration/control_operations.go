@@ -197,7 +197,7 @@ func (c *change) end(t *target, state State, message string) error {
 	if err := t.become(state, message, c.summary.header.Checkpoint.Round, c.now); err != nil {
 		return err
 	}
-	t.down.End(&c.writes, c.summary.ending(&t.operationRecord, c.now), c.summary.store.LongestRest)
+	t.down.End(&c.writes, c.summary.ending(t.State, c.now), c.summary.store.LongestRest)
 	c.save(t)
 	return nil
 }

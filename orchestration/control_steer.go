@@ -3,6 +3,8 @@ package orchestration
 import (
 	"cmp"
 	"context"
+	"errors"
+	"fmt"
 	"time"
 
 	"github.com/drydock/drydock/internal/record"
@@ -25,7 +27,7 @@ func (m *Manager) Skip(ctx context.Context, id string, runtimes []string, option
 	})
 }
 
-// When is a new time for an operation. Set one of its fields.
+// When is a new time for an operation. Set either NotBefore or Immediate.
 type When struct {
 	// NotBefore holds the operation until then. It is still bound by its window.
 	// A time after the orchestration's deadline is an [ErrInvalid].
@@ -33,30 +35,54 @@ type When struct {
 	// Immediate starts it first, whatever its window and its notice period.
 	// Freezes, limits, guards, waves and the order still hold.
 	Immediate bool
+	// Until gives Immediate an end, after which the operation waits for its window
+	// again. Until then it stays immediate even if the executor defers it.
+	Until time.Time
+}
+
+func (w When) validate(now time.Time) error {
+	if w.Immediate == !w.NotBefore.IsZero() {
+		return errorf(ErrInvalid, "give either a time before which not to start, or immediate")
+	}
+	var f faults
+	f.check("notBefore", checkTime(w.NotBefore))
+	f.check("until", checkTime(w.Until))
+	switch {
+	case w.Until.IsZero():
+	case !w.Immediate:
+		f.check("until", errors.New("goes only with immediate, which it ends"))
+	case !w.Until.After(now):
+		f.check("until", fmt.Errorf("%s has passed", formatTime(w.Until)))
+	}
+	return f.err()
+}
+
+// clause says what is asked for, such as "to start at once".
+func (w When) clause() string {
+	switch {
+	case !w.Immediate:
+		return "to not before " + formatTime(w.NotBefore)
+	case !w.Until.IsZero():
+		return "to start at once, until " + formatTime(w.Until)
+	}
+	return "to start at once"
 }
 
 // Reschedule moves the runtimes' pending operations.
 func (m *Manager) Reschedule(ctx context.Context, id string, runtimes []string, when When, options ...Option) error {
-	if when.Immediate == !when.NotBefore.IsZero() {
-		return errorf(ErrInvalid, "give either a time before which not to start, or immediate")
-	}
-	if err := checkTime(when.NotBefore); err != nil {
-		return errorf(ErrInvalid, "notBefore: %w", err)
+	if err := when.validate(m.now()); err != nil {
+		return err
 	}
 	return m.steer(ctx, &controlRequest{id: id, options: options}, runtimes, operationControl{
-		did: func(runtimes string) string {
-			if when.Immediate {
-				return "rescheduled " + runtimes + " to start at once"
-			}
-			return "rescheduled " + runtimes + " to not before " + formatTime(when.NotBefore)
-		},
+		did: func(runtimes string) string { return "rescheduled " + runtimes + " " + when.clause() },
 		edit: func(c *change, t *target) error {
 			if deadline := c.summary.header.deadline(); !deadline.IsZero() && when.NotBefore.After(deadline) {
 				return errorf(ErrInvalid, "cannot reschedule runtime %q to after the deadline of orchestration %q: the latest time allowed is %s",
 					record.Clip(t.runtime), id, deadline.Format(time.RFC3339Nano))
 			}
 			deferred := t.State == Pending && when.Immediate && !t.NextCall.IsZero()
-			if t.exists() && t.Immediate == when.Immediate && t.NotBefore.Equal(when.NotBefore) && !deferred {
+			same := t.Immediate == when.Immediate && t.NotBefore.Equal(when.NotBefore) && t.ImmediateUntil.Equal(when.Until)
+			if t.exists() && same && !deferred {
 				return nil
 			}
 			if err := c.require(t, Pending, "reschedule"); err != nil {
@@ -64,6 +90,7 @@ func (m *Manager) Reschedule(ctx context.Context, id string, runtimes []string, 
 			}
 			t.NotBefore = when.NotBefore.UTC()
 			t.Immediate = when.Immediate
+			t.ImmediateUntil = when.Until.UTC()
 			t.Inherited = false
 			if deferred {
 				t.delay(time.Time{}, time.Time{})

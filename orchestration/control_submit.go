@@ -17,6 +17,7 @@ import (
 	"github.com/drydock/drydock/internal/record"
 	"github.com/drydock/drydock/orchestration/internal/journal"
 	"github.com/drydock/drydock/orchestration/internal/lease"
+	"github.com/drydock/drydock/storage"
 )
 
 // Submit records an orchestration, and drives nothing. If the ID exists with
@@ -83,6 +84,22 @@ type kindRecord struct {
 	Serial int64 `json:"serial"`
 }
 
+// decodeKind returns the zero record for a kind that has had no orchestration.
+func decodeKind(found record.Found, name string) (kind kindRecord, err error) {
+	if stored, ok := found[kindTable.Key(name)]; ok {
+		err = decode(stored, &kind)
+	}
+	return kind, err
+}
+
+func readKind(ctx context.Context, store storage.Store, name string) (kindRecord, error) {
+	found, err := record.Fetch(ctx, store, kindTable.Key(name))
+	if err != nil {
+		return kindRecord{}, err
+	}
+	return decodeKind(found, name)
+}
+
 func (m *Manager) trySubmit(ctx context.Context, spec Spec, options []Option) (*summary, error) {
 	id, kindKey := spec.ID, kindTable.Key(spec.Kind)
 	found, err := record.Fetch(ctx, m.store, append(summaryKeys(id), trashTable.Key(id), kindKey)...)
@@ -116,11 +133,9 @@ func (m *Manager) trySubmit(ctx context.Context, spec Spec, options []Option) (*
 	if err != nil {
 		return nil, err
 	}
-	var kind kindRecord
-	if stored, ok := found[kindKey]; ok {
-		if err := decode(stored, &kind); err != nil {
-			return nil, err
-		}
+	kind, err := decodeKind(found, spec.Kind)
+	if err != nil {
+		return nil, err
 	}
 	kind.Serial++
 

@@ -72,7 +72,11 @@ func readOperations(ctx context.Context, store storage.Store, id string, runtime
 
 // readPostponements adds to a map the times to which a superseded orchestration's
 // operations were rescheduled, by runtime. An immediate one has the zero time. The later time wins.
+// A successor that ignores windows inherits none.
 func readPostponements(ctx context.Context, store storage.Store, id string, successor *header, runtimes []string, into map[string]time.Time) error {
+	if successor.Spec.IgnoreWindows {
+		return nil
+	}
 	s, err := readSummary(ctx, store, id)
 	if err != nil || !successor.supersedes(&s.header) {
 		return err

@@ -26,8 +26,8 @@ type DryRunner interface {
 	DryRun(ctx context.Context, op Operation) (string, error)
 }
 
-// Result is an executor's answer. The zero Result is success; [Poll], [Defer]
-// and [Skip] make the others.
+// Result is an executor's answer. The zero Result is success; [Poll], [Defer],
+// [Skip] and [Continue] make the others.
 type Result struct {
 	// Answer is ignored if the executor also returns an error.
 	Answer Answer
@@ -41,9 +41,7 @@ type Result struct {
 	Saved []byte
 	// Outputs are strings to keep, such as the version that was found. They are laid
 	// over the earlier ones and committed, beside an error too. Together they may take 64 KiB.
-	//
-	// To record how a runtime was before the work, do so in a [Poll] of its own
-	// before changing anything: after a crash, a second look would find it changed.
+	// To have them committed before the work begins, answer with [Continue].
 	Outputs map[string]string
 }
 
@@ -56,6 +54,7 @@ const (
 	AnswerPoll
 	AnswerDefer
 	AnswerSkip
+	AnswerContinue
 )
 
 // Poll answers that the work is under way elsewhere. The operation keeps its
@@ -71,6 +70,16 @@ func Defer(after time.Duration, why string) Result {
 // Skip answers that there is nothing to do, or that the runtime is gone. That
 // is neither a success nor a failure.
 func Skip(why string) Result { return Result{Answer: AnswerSkip, Message: why} }
+
+// Continue answers that the outputs are to be committed, and the executor then
+// called again. Use it to record how a runtime is before changing anything: after
+// a crash, a second look would find it changed. Unlike [Poll] it does not say that
+// work is under way, so [Spec.Overrun] still holds for the next call.
+//
+// That call comes at once if an output is new, and otherwise after the manager's poll interval.
+func Continue(outputs map[string]string) Result {
+	return Result{Answer: AnswerContinue, Outputs: outputs}
+}
 
 // Temporary marks an error of an [Executor], an [OperationFactory] or a
 // [Verifier] as worth another try. It returns nil for nil.

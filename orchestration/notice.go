@@ -32,27 +32,39 @@ type Notice struct {
 	Parameters    map[string]string `json:"parameters,omitempty"`
 	Runtime       Runtime           `json:"runtime"`
 	// NotBefore is a promise: the operation does not start earlier, unless
-	// another notice says so first. A cancellation repeats the last one.
+	// another notice says so first. Notices of other types than
+	// scheduled and rescheduled repeat the last promise, with its window.
 	NotBefore time.Time `json:"notBefore"`
 	// Window is the first that the operation could use, or nil if it has none.
 	Window *window.Span `json:"window"`
-	// Forced says that a start at NotBefore is outside the runtime's own schedule, and comes of the deadline.
+	// Forced says that only the deadline lets it start at NotBefore, or has let it start.
 	Forced bool `json:"forced,omitempty"`
 	// Deadline is when the orchestration begins to force operations, or zero.
 	Deadline time.Time `json:"deadline,omitzero"`
 	// Expected is the start that the forecast expects, as information only. It
 	// is zero without an estimate.
 	Expected time.Time `json:"expected,omitzero"`
+	// Time is when the operation started or ended, in a notice of that. State is the one in which it ended.
+	Time  time.Time `json:"time,omitzero"`
+	State State     `json:"state,omitempty"`
 }
 
 // NoticeType says what a [Notice] announces.
 type NoticeType string
 
-// The types of notice.
+// The types of notice that say when an operation may start, or that it will not.
 const (
 	NoticeScheduled   NoticeType = "scheduled"
 	NoticeRescheduled NoticeType = "rescheduled"
 	NoticeCanceled    NoticeType = "canceled"
+)
+
+// The types of notice that [Spec.Remind] and [Spec.NotifyProgress] ask for. They
+// hold no operation back, and one that the notifier rejects is dropped.
+const (
+	NoticeReminder NoticeType = "reminder"
+	NoticeStarted  NoticeType = "started"
+	NoticeEnded    NoticeType = "ended"
 )
 
 // RejectedError is how a [Notifier] says that it delivered all but some

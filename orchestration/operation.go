@@ -34,12 +34,15 @@ type Operation struct {
 
 	State   State  `json:"state"`
 	Message string `json:"message,omitempty"`
-	// NotBefore and Immediate are how it was rescheduled, as in [When]. An operation
-	// inherits NotBefore from one that it supersedes, and a deferral clears Immediate.
+	// NotBefore, Immediate and Until are how it was rescheduled, as in [When]. An operation inherits
+	// NotBefore from one that it supersedes. A deferral clears Immediate, unless that has an end.
 	NotBefore time.Time `json:"notBefore,omitzero"`
 	Immediate bool      `json:"immediate,omitempty"`
-	// Window is the one in which it started. For a pending operation or a dry
-	// run, it is the next that it could use.
+	Until     time.Time `json:"until,omitzero"`
+	// Window is the one in which it started. For a pending operation or a dry run,
+	// it is the next that its schedule allows. That leaves out waves, soaks, approvals
+	// and a notice that has yet to be sent, so the operation may start weeks later.
+	// To tell a runtime's owner when, use [Manager.Upcoming].
 	Window window.Span `json:"window"`
 	// Forced says that only the spec's [Deadline] let it start, or would let it start in that window.
 	Forced    bool      `json:"forced,omitempty"`

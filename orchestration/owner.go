@@ -51,6 +51,7 @@ type owner struct {
 
 	commits      commits
 	calls        calls
+	immediacy    immediacy
 	locks        locks
 	policy       policyState
 	guarding     guarding
@@ -114,6 +115,7 @@ func (o *owner) setUpParts(kind Kind) {
 		executor: kind.Executor, now: o.manager.now,
 		lease: config.Lease, grace: config.Grace, pollInterval: config.PollInterval,
 	}, o.manager.suspects, o.signal)
+	o.immediacy = immediacy{}
 	o.locks = locks{store: o.manager.store, watch: o.session.watch}
 	o.policy = policyState{fixed: config.PolicyFunc == nil}
 	o.guarding = newGuarding(o.manager)
@@ -130,6 +132,7 @@ func (o *owner) load(ctx context.Context) error {
 	}
 	r, store := o.rollout, o.manager.store
 	o.setUpParts(o.manager.config.Kinds[r.spec().Kind])
+	r.reserve(r.committed.tally().total())
 	policyVersion, err := r.load(ctx, store, record.Scan(ctx, store, storage.Query{Prefix: operationTable.Prefix(o.id)}))
 	if err != nil {
 		return err
@@ -180,7 +183,8 @@ func (o *owner) idle() bool {
 
 // nextWake is when something is next due by the clock, or zero.
 func (o *owner) nextWake(now time.Time) time.Time {
-	next := soonest(o.session.planWake, o.guarding.fleet.Due, o.calls.timers.next(), o.notices.wake(now, o.manager.config.PollInterval))
+	next := soonest(o.session.planWake, o.guarding.fleet.Due, o.calls.timers.next(), o.immediacy.ends.next())
+	next = soonest(next, o.notices.wake(now, o.manager.config.PollInterval))
 	if silent := o.verification.trustEnds(o.rollout); silent.After(now) {
 		next = soonest(next, silent) // Readers are then told why nothing starts.
 	}

@@ -35,6 +35,7 @@ func (c *calls) collect(r *rollout, now time.Time) {
 func (c *calls) applyAnswer(r *rollout, run *call, now time.Time) {
 	op, result, err := run.op, run.result, run.err
 	op.Calling = false
+	outputsBefore := len(op.Outputs)
 	if refused := errors.Join(op.keepSaved(result.Saved), op.keepOutputs(result.Outputs)); refused != nil {
 		if err != nil {
 			refused = fmt.Errorf("%w; it also returned the error: %s", refused, err.Error())
@@ -46,7 +47,8 @@ func (c *calls) applyAnswer(r *rollout, run *call, now time.Time) {
 	if run.made && !interrupted {
 		op.Crashes = 0
 	}
-	stillUnderWay := err == nil && result.Answer == AnswerPoll || err != nil && op.Polled
+	unfinished := err != nil || result.Answer == AnswerContinue
+	stillUnderWay := err == nil && result.Answer == AnswerPoll || unfinished && op.Polled
 
 	switch {
 	case !run.made && run.first:
@@ -71,6 +73,8 @@ func (c *calls) applyAnswer(r *rollout, run *call, now time.Time) {
 		callAgain(r, op, now, hook.Backoff(int(op.Errors)), "to be called again after a temporary error: "+err.Error())
 	case err != nil:
 		r.move(op, Failed, err.Error(), now)
+	case result.Answer == AnswerContinue && len(op.Outputs) > outputsBefore:
+		awaitNextCall(r, op, result.Message, now, now)
 	default:
 		c.applyResult(r, op, result, now)
 	}
@@ -104,10 +108,9 @@ func (c *calls) applyResult(r *rollout, op *operation, result Result, now time.T
 	switch result.Answer {
 	case AnswerPoll:
 		op.Polled = true
-		op.Errors = 0
-		op.delay(now, next)
-		op.Message = record.Clip(result.Message)
-		r.changed(op)
+		awaitNextCall(r, op, result.Message, now, next)
+	case AnswerContinue:
+		awaitNextCall(r, op, result.Message, now, next)
 	case AnswerDefer:
 		applyDeferral(r, op, result.Message, now, next)
 	case AnswerSkip:
@@ -119,16 +122,23 @@ func (c *calls) applyResult(r *rollout, op *operation, result Result, now time.T
 	}
 }
 
+// awaitNextCall follows a good answer that leaves the operation in progress.
+func awaitNextCall(r *rollout, op *operation, message string, now, next time.Time) {
+	op.Errors = 0
+	op.delay(now, next)
+	op.Message = record.Clip(message)
+	r.changed(op)
+}
+
 func applyDeferral(r *rollout, op *operation, message string, now, until time.Time) {
 	// After a call that polled or never answered, the work may have begun whatever this one says.
 	op.beganNothing = !op.Polled && !op.Interrupted
-	if op.Immediate {
+	if op.Immediate && op.ImmediateUntil.IsZero() {
 		// Whoever asked for "now" did not ask for some hours later.
-		const dropped = "it is no longer immediate, and waits for its window"
 		if message == "" {
-			message = dropped
+			message = noLongerImmediate
 		} else {
-			message = dropped + ": " + message
+			message = noLongerImmediate + ": " + message
 		}
 		op.Immediate = false
 	}

@@ -169,12 +169,12 @@ func (g *guarding) end(w *record.Writes, r *rollout, op *operation, now time.Tim
 	if replaced := r.working.replaced[op]; len(replaced) > 0 {
 		ended = &replaced[0]
 	}
-	g.turn.End(w, op.Runtime.ID, r.committed.ending(ended, now))
+	g.turn.End(w, op.Runtime.ID, r.committed.ending(ended.State, soonest(ended.EndedAt, now)))
 }
 
-func (s *summary) ending(op *operationRecord, now time.Time) guard.Ending {
+func (s *summary) ending(state State, at time.Time) guard.Ending {
 	spec := &s.header.Spec
-	return guard.Ending{Orchestration: s.id, Kind: spec.Kind, Reverts: spec.Reverts, State: strategy.State(op.State), At: soonest(op.EndedAt, now)}
+	return guard.Ending{Orchestration: s.id, Kind: spec.Kind, Reverts: spec.Reverts, State: strategy.State(state), At: at}
 }
 
 // mayStart reports whether the next commit may have starts, which it may unless they could not be counted.

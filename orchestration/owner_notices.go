@@ -3,6 +3,7 @@ package orchestration
 import (
 	"context"
 	"errors"
+	"fmt"
 	"time"
 
 	"github.com/drydock/drydock/internal/record"
@@ -21,10 +22,10 @@ const (
 type notices struct {
 	notifier Notifier
 
-	// unreviewed may be due a notice. missed has the times at which the windows
-	// that others were told of will have gone by.
+	// unreviewed may be due a notice. reviews has the times at which others are due
+	// a reminder, or the windows that they were told of will have gone by.
 	unreviewed queue
-	missed     timers
+	reviews    timers
 	openings   outbox.Openings
 	expected   expectation
 	// uncommitted has the logs of the operations whose newest notices are not committed yet.
@@ -71,7 +72,7 @@ func (n *notices) track(r *rollout, op *operation) {
 	if !r.spec().notifies() {
 		return
 	}
-	n.missed.set(op, time.Time{})
+	n.reviews.set(op, time.Time{})
 	if op.State == Pending {
 		n.unreviewed.push(op)
 	}
@@ -94,20 +95,20 @@ func (n *notices) saved(op *operation) {
 // forgetRejection follows a control's change of an operation, whose first notice may now be another.
 func (n *notices) forgetRejection(op *operation) { n.rejected.remove(op) }
 
-// wake is when the next announced window will have been missed, or zero. That
+// wake is when the next operation has to be reviewed, or zero. That
 // may be a nanosecond away, on a clock that stands still, so it can wait for a poll.
 func (n *notices) wake(now time.Time, pollInterval time.Duration) time.Time {
-	missed := n.missed.next()
-	if missed.After(now) && missed.Sub(now) < time.Millisecond {
+	next := n.reviews.next()
+	if next.After(now) && next.Sub(now) < time.Millisecond {
 		return now.Add(pollInterval)
 	}
-	return missed
+	return next
 }
 
 // announce issues the notices that are due, and reports whether any was. None
 // is while nothing can start.
 func (n *notices) announce(r *rollout, at moment, plan strategy.Plan) bool {
-	for _, op := range n.missed.takeDue(at.now) {
+	for _, op := range n.reviews.takeDue(at.now) {
 		n.unreviewed.push(op)
 	}
 	if !r.spec().notifies() || r.waves == nil || r.halted() || plan.Halt.Cause != "" {
@@ -125,8 +126,8 @@ func (n *notices) announce(r *rollout, at moment, plan strategy.Plan) bool {
 		n.unreviewed.remove(op)
 		if opens, known := n.openings.Of(op.Wave); known {
 			before := op.Notices
-			isDue, missed := r.reviewNotices(op, opens, at.now)
-			n.missed.set(op, missed)
+			isDue, again := r.reviewNotices(op, opens, at.now)
+			n.reviews.set(op, again)
 			if isDue {
 				n.uncommitted[op] = issue{before: before}
 				issued = append(issued, op)
@@ -252,7 +253,7 @@ func (n *notices) collect(r *rollout, now time.Time) {
 		if op.Notices.Undelivered() > 0 && r.committed.nextNotice(&op.operationRecord).ID == s.ids[i] {
 			reason, rejected := s.rejected.Reasons[s.ids[i]]
 			if rejected {
-				n.reject(op, reason)
+				n.reject(r, op, reason, now)
 			} else {
 				r.markDelivered(op, now)
 			}
@@ -269,9 +270,13 @@ func (n *notices) collect(r *rollout, now time.Time) {
 	}
 }
 
-func (n *notices) reject(op *operation, reason string) {
+func (n *notices) reject(r *rollout, op *operation, reason string, now time.Time) {
+	kind := op.Notices.Outbox[0].Type
 	op.Notices = op.Notices.Rejected(record.Clip(reason), op.liveAttempt())
-	if op.Notices.Undelivered() > 0 {
+	switch {
+	case kind.IsCourtesy():
+		r.note(WarningEvent, fmt.Sprintf("dropped the %s notice of runtime %q, as the notifier rejected it: %s", kind, op.Runtime.ID, reason), now)
+	case op.Notices.Undelivered() > 0:
 		n.rejected.push(op)
 	}
 }

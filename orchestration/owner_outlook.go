@@ -79,10 +79,29 @@ func (o *owner) outlook(plan strategy.Plan, starting bool, now time.Time) outloo
 		return told
 	}
 	told.Approval = r.waves.Progress(now).Approval
+	told.NextWave = r.nextWavePastEmptyOnes()
 	if !starting && told.Waiting.Code == "" {
 		told.Waiting = o.waiting(plan, told, now)
 	}
 	return told
+}
+
+// nextWavePastEmptyOnes returns the wave that opens next, if that is known and
+// only the operations can tell which it is. Otherwise it returns zero.
+func (r *rollout) nextWavePastEmptyOnes() int {
+	checkpoint, waves := r.waves.Checkpoint(), r.spec().Waves
+	first := checkpoint.Wave // The first that may be passed over.
+	if !checkpoint.Passed.IsZero() {
+		first++
+	}
+	next := 0
+	for i := first; i < len(waves) && waves[i].Optional; i++ {
+		if _, known := r.waves.Opens(i + 1); !known {
+			break
+		}
+		next = i + 1
+	}
+	return next
 }
 
 // waiting says why nothing is starting though no gate is closed, given the rest of the outlook. It may be zero.

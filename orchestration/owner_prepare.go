@@ -8,6 +8,7 @@ import (
 	"github.com/drydock/drydock/internal/record"
 	"github.com/drydock/drydock/orchestration/internal/lease"
 	"github.com/drydock/drydock/strategy"
+	"github.com/drydock/drydock/window"
 )
 
 // prepare returns the next commit, or nil if there is nothing to write. It also
@@ -147,12 +148,10 @@ func (o *owner) proposeStarts(ctx context.Context, b *batch, plan strategy.Plan)
 		if b.full() {
 			break
 		}
-		started := a.op.operationRecord
-		if err := started.become(InProgress, "", 0, b.now); err != nil {
+		started, err := r.started(a.op, a.window, b.now)
+		if err != nil {
 			return false, fmt.Errorf("orchestration %q: %w", o.id, err)
 		}
-		started.Window = a.window
-		started.Forced = r.isForced(a.op, b.now)
 		lock := a.lock.Take(&b.writes, r.committed.header.claimant(), r.committed.store.Guarded)
 		o.guarding.start(&b.writes, r, a.op, b.now)
 		b.save(o.id, save{op: a.op, called: &started, lock: &lock})
@@ -164,6 +163,18 @@ func (o *owner) proposeStarts(ctx context.Context, b *batch, plan strategy.Plan)
 	moreAreDue := !plan.Wake.IsZero() && !plan.Wake.After(b.now)
 	b.endsPass = s.stage == starting && !again && !moreAreDue
 	return again, nil
+}
+
+// started returns the record that an operation has once its start in a window is committed.
+func (r *rollout) started(op *operation, in window.Span, now time.Time) (operationRecord, error) {
+	started := op.operationRecord
+	err := started.become(InProgress, "", 0, now)
+	started.Window = r.usablePart(op, in)
+	started.Forced = r.isForced(op, now)
+	if r.spec().NotifyProgress {
+		started.Notices = started.Notices.Start(started.Attempt, started.Forced, now)
+	}
+	return started, err
 }
 
 // raiseFormat returns the batch that must land before the orchestration's first

@@ -114,6 +114,7 @@ func (o *owner) runParts(ctx context.Context, at moment) (strategy.Plan, error) 
 	o.targets.step(r, at, o.policy.read)
 	o.track(at.now)
 	o.calls.reviewDue(r, at.now)
+	o.immediacy.step(r, at.now)
 	o.track(at.now)
 	o.superseding.step(r, at)
 	o.track(at.now)
@@ -151,6 +152,7 @@ func (o *owner) track(now time.Time) {
 				continue
 			}
 			o.calls.track(r, op)
+			o.immediacy.track(op)
 			o.locks.track(op)
 			o.notices.track(r, op)
 			o.verification.track(r, op)

@@ -75,7 +75,7 @@ func (s *superseding) step(r *rollout, at moment) {
 			if asked.final {
 				err = giveWay(ctx, id, &successor, runtimes)
 			}
-			if err == nil && !successor.Spec.IgnoreWindows {
+			if err == nil {
 				err = readPostponements(ctx, store, id, &successor, runtimes, asked.postponements)
 			}
 			if err != nil && !errors.Is(err, ErrNotFound) {

@@ -34,7 +34,7 @@ func (v *View) explain(runtime string) (strategy.Wait, error) {
 	r := v.rollout
 	op := r.byRuntime[runtime]
 	if op == nil {
-		if !r.working.Created && !r.state().wasCanceled() {
+		if r.awaitsOperations() {
 			return strategy.Wait{}, errorf(ErrNotFound, "orchestration %q has no operations yet: %s", r.id(), r.waitingToBegin())
 		}
 		return strategy.Wait{}, unknownRuntime(r.id(), runtime)
@@ -130,7 +130,23 @@ func (r *rollout) reword(wait strategy.Wait, told outlook) strategy.Wait {
 		}
 		wait.Message = wait.ID + " " + clause + "."
 	}
-	return r.tellOfForcing(op, wait)
+	return r.tellOfForcing(op, r.tellOfLapsing(op, wait))
+}
+
+// tellOfLapsing corrects a wait that outlasts the time until which an operation is immediate.
+func (r *rollout) tellOfLapsing(op *operation, wait strategy.Wait) strategy.Wait {
+	if op.State != Pending || op.ImmediateUntil.IsZero() || wait.Until.Before(op.ImmediateUntil) {
+		return wait
+	}
+	next, ok := r.earliest(op, wait.Until)
+	wait.Message += " By then it is no longer immediate"
+	if ok {
+		wait.Message += ", and its window next lets it start at " + r.localTime(op, next.at) + "."
+	} else {
+		wait.Message += ", and it has no window."
+	}
+	wait.Until = next.at
+	return wait
 }
 
 // tellOfForcing says so if a wait ends in a start that the deadline forces.

@@ -1,9 +1,7 @@
 package orchestration
 
 import (
-	"cmp"
 	"context"
-	"slices"
 	"time"
 
 	"github.com/drydock/drydock/strategy"
@@ -12,10 +10,14 @@ import (
 
 // Forecast is what will happen if every operation takes its estimate and
 // succeeds, and notices and approvals come at once. It comes from the same
-// strategy as the manager's decisions, and obeys the policy's guards. Of other
-// orchestrations it sees only what they have left broken, and takes their
-// operations in progress to succeed at once.
+// strategy as the manager's decisions, and obeys the policy's guards.
+//
+// The forecast of a [View] knows what other orchestrations have done so far, and
+// takes their operations in progress to succeed at once. That of a [JointView]
+// also knows what they will do.
 type Forecast struct {
+	// ID is the orchestration's.
+	ID string
 	// At is the time from which it looks.
 	At time.Time
 	// Finish includes the last soak. It is zero if the orchestration cannot
@@ -27,6 +29,8 @@ type Forecast struct {
 	Operations []ForecastOperation
 	// Unschedulable are the runtimes that can never start, by ID.
 	Unschedulable []Unschedulable
+	// Skipped are the IDs of the runtimes that it will leave to a later orchestration, in order.
+	Skipped []string
 	// Waves are the current wave and those that will open after it.
 	Waves []ForecastWave
 }
@@ -84,33 +88,19 @@ func (m *Manager) Forecast(ctx context.Context, id string, whatIf WhatIf) (Forec
 // view as it was. Without an estimate the error is [ErrInvalid].
 func (v *View) Forecast(ctx context.Context, whatIf WhatIf) (Forecast, error) {
 	r := v.rollout
-	if !r.working.Created && !r.state().wasCanceled() {
-		return Forecast{}, errorf(ErrState, "orchestration %q has no operations to forecast yet: %s", r.id(), r.waitingToBegin())
+	if r.awaitsOperations() {
+		return Forecast{}, r.nothingToForecast()
 	}
 	s, err := r.simulate(ctx, whatIf, v.at)
 	if err != nil {
 		return Forecast{}, err
 	}
-	f := Forecast{At: v.at, Finish: s.finish, Pause: s.pause, Waves: s.course}
-	waves := r.committed.waves()
-	var started []int
-	for i, op := range r.operations {
-		if run := &s.runs[i]; !run.start.IsZero() {
-			started = append(started, i)
-		} else if run.state == Pending {
-			f.Unschedulable = append(f.Unschedulable, Unschedulable{Runtime: op.Runtime, Wave: waves.WaveName(op.Wave), Wait: s.explain(op)})
-		}
-	}
-	s.waves = nil // A large fleet's memory is needed for the answer.
-	// The operations are in the order of their runtimes' IDs.
-	slices.SortFunc(started, func(a, b int) int { return cmp.Or(s.runs[a].start.Compare(s.runs[b].start), cmp.Compare(a, b)) })
-	f.Operations = make([]ForecastOperation, len(started))
-	for n, i := range started {
-		op, run := r.operations[i], &s.runs[i]
-		f.Operations[n] = ForecastOperation{
-			Runtime: op.Runtime, Wave: waves.WaveName(op.Wave),
-			Start: run.start, End: run.end, Window: run.window, Forced: run.forced, State: run.state,
-		}
-	}
-	return f, nil
+	return s.forecast(v.at), nil
+}
+
+// awaitsOperations reports whether the first operations have yet to be created.
+func (r *rollout) awaitsOperations() bool { return !r.working.Created && !r.state().wasCanceled() }
+
+func (r *rollout) nothingToForecast() error {
+	return errorf(ErrState, "orchestration %q has no operations to forecast yet: %s", r.id(), r.waitingToBegin())
 }

@@ -1,38 +1,43 @@
 package orchestration
 
 import (
-	"container/heap"
 	"context"
-	"errors"
-	"fmt"
 	"slices"
 	"time"
 
-	"github.com/drydock/drydock/internal/record"
+	"github.com/drydock/drydock/orchestration/internal/claim"
 	"github.com/drydock/drydock/orchestration/internal/outbox"
 	"github.com/drydock/drydock/strategy"
 	"github.com/drydock/drydock/window"
 )
 
-// A simulation is the third driver of the strategy. It reads a rollout and
-// changes nothing in it.
+// A simulation is the third driver of the strategy. It plays one rollout's owner
+// in a simulated world, and changes nothing in the rollout.
 type simulation struct {
-	r      *rollout
-	whatIf WhatIf
-	fails  map[string]bool
+	r     *rollout
+	world *simulatedWorld
 
-	now      time.Time
 	config   strategy.Config
 	waves    *strategy.Waves
-	round    int
 	openings outbox.Openings
 	approval time.Time // when the awaited approval comes
-	running  running
+	// lapsing has the operations that are immediate until a time, soonest first.
+	lapsing []*operation
+	// groups has the operations of each group of the order. It is nil until needed.
+	groups map[string][]*operation
 
-	runs   []run // by the operation's index
-	course []ForecastWave
-	finish time.Time
-	pause  *Pause
+	// changed says that the strategy has been told something since the last plan.
+	changed     bool
+	awaitsGuard bool
+	wake        time.Time // zero if only another's end can change anything
+	plans       int
+
+	runs []run // by the operation's index
+	// running counts the runs in progress, and peak is the most that a start has made them.
+	running, peak int
+	course        []ForecastWave
+	finish        time.Time
+	pause         *Pause
 }
 
 // run is what becomes of one operation.
@@ -40,111 +45,55 @@ type run struct {
 	state      State
 	start, end time.Time
 	window     window.Span
-	forced     bool
 	notices    *outbox.Log
+	forced     bool
+	// fails says how it ends, once it has started.
+	fails bool
+	// locked says that it waits for another rollout's operation.
+	locked bool
 }
 
-func (r *rollout) simulate(ctx context.Context, whatIf WhatIf, now time.Time) (*simulation, error) {
-	s := &simulation{r: r, whatIf: whatIf, now: now, config: r.strategyConfig(), round: r.committed.header.Checkpoint.Round}
-	if err := s.check(); err != nil {
-		return nil, err
-	}
-	if r.guards != nil {
-		s.config.Guards = s.forkGuards()
-	}
-	s.runs = make([]run, len(r.operations))
-	s.running.runs = s.runs
+func newSimulation(r *rollout, world *simulatedWorld) *simulation {
+	s := &simulation{r: r, world: world, config: r.strategyConfig(), runs: make([]run, len(r.operations)), changed: true}
+	s.config.Guards = world.guards[r.guards]
+	s.config.Verify = false
 	for i, op := range r.operations {
 		s.runs[i] = run{state: r.committed.seen(op.State), start: op.StartedAt, end: op.EndedAt, window: op.Window, forced: op.Forced, notices: op.Notices}
 		if op.State == InProgress {
-			s.begin(i)
+			s.running++
+			world.begin(runRef{member: s, index: i})
+		}
+		if op.State == Pending && !op.ImmediateUntil.IsZero() {
+			s.lapsing = append(s.lapsing, op)
 		}
 	}
-	checkpoint := r.committed.header.Checkpoint
-	if r.waves != nil {
-		checkpoint = r.waves.Checkpoint()
+	slices.SortFunc(s.lapsing, func(a, b *operation) int { return a.ImmediateUntil.Compare(b.ImmediateUntil) })
+	return s
+}
+
+// setOut builds the strategy.
+func (s *simulation) setOut(ctx context.Context) error {
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	checkpoint := s.r.committed.header.Checkpoint
+	if s.r.waves != nil {
+		checkpoint = s.r.waves.Checkpoint()
 	}
 	for _, w := range s.config.Waves {
-		if w.Approval && whatIf.ApprovalDelay == 0 {
+		if w.Approval && s.world.whatIf.ApprovalDelay == 0 {
 			checkpoint = checkpoint.Approve(w.Name)
 		}
 	}
-	s.config.Verify = false
-	if err := s.build(checkpoint); err != nil {
-		return nil, err
-	}
-	return s, s.run(ctx)
+	return s.build(checkpoint)
 }
 
-// forkGuards returns guards that the simulation may change.
-func (s *simulation) forkGuards() *strategy.Guards {
-	r := s.r
-	// Until the whole fleet has been listed, the targets are all that is known of it.
-	targeted := func() *strategy.Survey {
-		runtimes := make([]Runtime, len(r.operations))
-		for i, op := range r.operations {
-			runtimes[i] = op.Runtime
-		}
-		return strategy.NewSurvey(r.policy.Value, runtimes, s.now)
-	}
-	return r.guards.Fork(targeted, func(runtime string, c strategy.Condition) strategy.Condition {
-		op := r.byRuntime[runtime]
-		switch {
-		case !c.InProgress:
-		case c.Rollout != r.id() || op == nil:
-			c.InProgress = false
-			c.Ended = s.now
-		case op.State != InProgress:
-			c = c.End(r.spec().Kind, strategy.State(op.State), s.now) // The owner has yet to commit that.
-		}
-		return c
-	})
+func (s *simulation) build(checkpoint strategy.Checkpoint) (err error) {
+	s.waves, err = s.r.newWaves(s.config, checkpoint, s.item)
+	return err
 }
 
-// countStart and countEnd tell the guards of a run.
-func (s *simulation) countStart(op *operation) {
-	if guards := s.config.Guards; guards != nil {
-		id := op.Runtime.ID
-		guards.Set(id, guards.Condition(id).Start(s.r.id(), op.Runtime.Labels, s.now))
-	}
-}
-
-func (s *simulation) countEnd(op *operation, state State) {
-	guards, id := s.config.Guards, op.Runtime.ID
-	if guards == nil {
-		return
-	}
-	guards.Set(id, s.r.committed.ending(&operationRecord{State: state}, s.now).Apply(guards.Condition(id)))
-	if state == Succeeded {
-		guards.Heal(id)
-	}
-}
-
-func (s *simulation) check() error {
-	var f faults
-	if slices.ContainsFunc(s.r.operations, func(op *operation) bool { return !s.r.committed.seen(op.State).Ended() && s.r.estimate(op) == 0 }) {
-		f.check("estimate", errors.New(`a forecast needs to know how long an operation takes; add one to the spec, such as "estimate: 30m"`))
-	}
-	known := func(place, id string) {
-		if s.r.byRuntime[id] == nil {
-			f.check(place, fmt.Errorf("runtime %q is not among the targets", record.Clip(id)))
-		}
-	}
-	for _, id := range sortedKeys(s.whatIf.Durations) {
-		known("durations", id)
-		f.check("durations."+id, notNegative(s.whatIf.Durations[id]))
-	}
-	s.fails = map[string]bool{}
-	for _, id := range s.whatIf.Failures {
-		known("failures", id)
-		s.fails[id] = true
-	}
-	f.check("approvalDelay", notNegative(s.whatIf.ApprovalDelay))
-	return f.err()
-}
-
-// operation is a copy of an operation as the simulation has it. What is only
-// waiting for the resolver, the factory or another orchestration is taken to be free.
+// operation is a copy of an operation as the simulation has it.
 func (s *simulation) operation(i int) operation {
 	original := s.r.operations[i]
 	if !original.State.Ended() {
@@ -153,13 +102,23 @@ func (s *simulation) operation(i int) operation {
 	op := *original
 	op.State = s.runs[i].state
 	op.Notices = s.runs[i].notices
+	op.takeAsFree()
+	if s.runs[i].locked {
+		op.keptOut = &claim.Verdict{Ruling: claim.Locked}
+	}
+	op.lapse(s.world.now)
+	if !original.State.Ended() {
+		op.Round = int32(s.r.committed.header.Checkpoint.Round)
+	}
+	return op
+}
+
+// takeAsFree lifts the holds that may end at any moment, for a reader who looks
+// ahead: those that wait for the resolver, the factory or another orchestration.
+func (op *operation) takeAsFree() {
 	op.AwaitsResolver = false
 	op.AwaitsFactory = false
 	op.keptOut = nil
-	if !original.State.Ended() {
-		op.Round = int32(s.round)
-	}
-	return op
 }
 
 func (s *simulation) item(i int) strategy.Item {
@@ -167,96 +126,190 @@ func (s *simulation) item(i int) strategy.Item {
 	return s.r.item(&op)
 }
 
-func (s *simulation) build(checkpoint strategy.Checkpoint) (err error) {
-	s.waves, err = s.r.newWaves(s.config, checkpoint, s.item)
-	return err
+// update tells the strategy of a run that has changed.
+func (s *simulation) update(i int) error {
+	s.changed = true
+	return s.waves.Update(s.item(i))
 }
 
-func (s *simulation) run(ctx context.Context) error {
-	for steps := 0; ; steps++ {
-		if steps%1024 == 0 && ctx.Err() != nil {
+func (s *simulation) finished() bool { return !s.finish.IsZero() }
+
+// hasNews reports whether a new plan could differ from the last, given whether any run in the world has just ended.
+func (s *simulation) hasNews(anyEnded bool) bool {
+	due := !s.wake.IsZero() && !s.wake.After(s.world.now)
+	return !s.finished() && (s.changed || due || s.awaitsGuard && anyEnded)
+}
+
+// startAll follows the strategy's plans until it has nothing more to start at this instant.
+func (s *simulation) startAll(ctx context.Context) error {
+	now := s.world.now
+	for ; len(s.lapsing) > 0 && !s.lapsing[0].ImmediateUntil.After(now); s.lapsing = s.lapsing[1:] {
+		if err := s.update(int(s.lapsing[0].index)); err != nil {
+			return err
+		}
+	}
+	for {
+		s.plans++
+		if s.plans%256 == 0 && ctx.Err() != nil {
 			return ctx.Err()
 		}
-		if err := s.endDue(); err != nil {
-			return err
-		}
-		plan := s.waves.Next(s.now)
+		plan := s.waves.Next(now)
 		s.trace()
-		if announced, err := s.announce(plan); err != nil {
+		acted, err := s.follow(plan)
+		if err != nil {
 			return err
-		} else if announced {
-			continue
 		}
-		for _, start := range plan.Start {
-			i := s.r.byRuntime[start.ID].index
-			s.runs[i].state = InProgress
-			s.runs[i].start = s.now
-			s.runs[i].window = start.Window
-			s.runs[i].forced = s.r.isForced(s.r.operations[i], s.now)
-			s.begin(int(i))
-			s.waves.Started(start.ID, s.now)
-			s.countStart(s.r.operations[i])
-			s.config.LastStart = s.now
-		}
-		if len(plan.Start) > 0 {
-			continue
-		}
-		if approved, err := s.approve(); err != nil {
-			return err
-		} else if approved {
-			continue
-		}
-		next := soonest(plan.Wake, s.running.next(), s.approval)
-		if plan.Done || next.IsZero() {
-			s.conclude(plan)
+		if !acted {
+			s.rest(plan)
 			return nil
 		}
-		s.now = next
 	}
 }
 
-func (s *simulation) conclude(plan strategy.Plan) {
+// follow does the first thing that a plan allows, and reports whether there was any.
+func (s *simulation) follow(plan strategy.Plan) (acted bool, err error) {
+	if announced, err := s.announce(plan); announced || err != nil {
+		return announced, err
+	}
+	if len(plan.Start) == 0 {
+		return s.approve()
+	}
+	for _, start := range plan.Start {
+		if err := s.admit(start); err != nil {
+			return true, err
+		}
+	}
+	return true, nil
+}
+
+// rest notes when to plan again, after a plan that allowed nothing.
+func (s *simulation) rest(plan strategy.Plan) {
+	s.changed = false
+	s.awaitsGuard = plan.Guards != strategy.NoGuardWait
+	s.wake = soonest(plan.Wake, s.approval)
+	if len(s.lapsing) > 0 {
+		s.wake = soonest(s.wake, s.lapsing[0].ImmediateUntil)
+	}
 	switch h := &s.r.committed.header; {
 	case h.State.Ended():
 		s.finish = h.EndedAt
-	case plan.Done || h.State == Canceling:
-		s.finish = s.now
-	case h.Pause != nil:
-		s.pause = new(*h.Pause)
+	case plan.Done || h.State == Canceling && s.running == 0:
+		s.finish = s.world.now
+	}
+	if s.finished() {
+		s.wake = time.Time{}
+	}
+}
+
+// admit does with a proposed start what an owner would.
+func (s *simulation) admit(start strategy.Start) error {
+	op := s.r.byRuntime[start.ID]
+	i := int(op.index)
+	if s.runs[i].state != Pending {
+		return nil // It was skipped with an earlier one of the same plan.
+	}
+	verdict := claim.Admit(s.r.request(op), claim.Facts{Lock: s.world.locks[start.ID]})
+	if foregone, ok := s.r.foregone[op]; ok && verdict.Ruling == claim.Admitted {
+		verdict = foregone
+	}
+	switch verdict.Ruling {
+	case claim.Admitted:
+		s.start(i, start.Window)
+		return nil
+	case claim.Locked, claim.Unreadable:
+		s.runs[i].locked = true
+		s.world.waiters[start.ID] = append(s.world.waiters[start.ID], runRef{member: s, index: i})
+		return s.update(i)
+	case claim.Outdated:
+		return s.callOff(op, Failed)
+	case claim.Overtaken:
+		for _, member := range s.groupOf(op) {
+			if !s.r.comesAfter(member, op) {
+				continue
+			}
+			if err := s.callOff(member, Skipped); err != nil {
+				return err
+			}
+		}
+	case claim.MovedOn, claim.Superseded:
+	}
+	return s.callOff(op, Skipped)
+}
+
+func (s *simulation) start(i int, in window.Span) {
+	op, run, now := s.operation(i), &s.runs[i], s.world.now
+	run.state = InProgress
+	run.start = now
+	run.window = s.r.usablePart(&op, in)
+	run.forced = s.r.isForced(&op, now)
+	s.running++
+	s.peak = max(s.peak, s.running)
+	s.waves.Started(op.Runtime.ID, now)
+	s.config.LastStart = now
+	s.world.begin(runRef{member: s, index: i})
+}
+
+func (s *simulation) end(i int, state State) error {
+	s.running--
+	s.runs[i].state = state
+	return s.update(i)
+}
+
+// callOff ends an operation without starting it, if it is still pending.
+func (s *simulation) callOff(op *operation, state State) error {
+	run := &s.runs[op.index]
+	if run.state != Pending {
+		return nil
+	}
+	run.state = state
+	return s.update(int(op.index))
+}
+
+// giveWay skips the pending operations on the runtimes of a rollout that supersedes this one.
+func (s *simulation) giveWay(successor *rollout) error {
+	for _, claimed := range successor.operations {
+		op := s.r.byRuntime[claimed.Runtime.ID]
+		if op == nil || !claimed.claimsRuntime() {
+			continue
+		}
+		if err := s.callOff(op, Skipped); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// groupOf returns the operations in the same group of the order. There are none if it is a group of its own.
+func (s *simulation) groupOf(op *operation) []*operation {
+	order := s.config.Order
+	if order == nil {
+		return nil
+	}
+	if s.groups == nil {
+		s.groups = map[string][]*operation{}
+		for _, member := range s.r.operations {
+			if group := order.Group(member.Runtime.Labels); group != "" {
+				s.groups[group] = append(s.groups[group], member)
+			}
+		}
+	}
+	return s.groups[order.Group(op.Runtime.Labels)]
+}
+
+// conclude says why a rollout has not finished, once nothing more can happen.
+func (s *simulation) conclude() {
+	if s.finished() {
+		return
+	}
+	plan := s.waves.Next(s.world.now)
+	switch pause := s.r.committed.header.Pause; {
+	case pause != nil:
+		s.pause = new(*pause)
 	case s.r.heldByPauseOfAll():
 		s.pause = &Pause{Cause: strategy.CauseUser, Message: s.r.committed.pauseOfAll().String()}
 	default:
 		s.pause = s.r.obstacle(plan)
 	}
-}
-
-// begin decides when an operation that has started ends.
-func (s *simulation) begin(i int) {
-	op := s.r.operations[i]
-	took, given := s.whatIf.Durations[op.Runtime.ID]
-	if timeout := s.r.spec().Timeout; !given {
-		took = s.r.estimate(op)
-	} else if timeout > 0 && took >= timeout {
-		took = timeout
-		s.fails[op.Runtime.ID] = true
-	}
-	s.runs[i].end = latest(s.runs[i].start.Add(took), s.now)
-	heap.Push(&s.running, i)
-}
-
-func (s *simulation) endDue() error {
-	for s.running.Len() > 0 && !s.running.next().After(s.now) {
-		i := heap.Pop(&s.running).(int)
-		s.runs[i].state = Succeeded
-		if s.fails[s.r.operations[i].Runtime.ID] {
-			s.runs[i].state = Failed
-		}
-		s.countEnd(s.r.operations[i], s.runs[i].state)
-		if err := s.waves.Update(s.item(i)); err != nil {
-			return err
-		}
-	}
-	return nil
 }
 
 // announce sends and delivers the notices of waves whose opening has become
@@ -275,12 +328,7 @@ func (s *simulation) announce(plan strategy.Plan) (bool, error) {
 			continue
 		}
 		op := s.operation(i)
-		for range 2 { // One may be on its way already.
-			s.r.reviewNotices(&op, opens, s.now)
-			for op.Notices.Undelivered() > 0 {
-				s.r.markDelivered(&op, s.now)
-			}
-		}
+		s.r.tellAtOnce(&op, opens, s.world.now)
 		s.runs[i].notices = op.Notices
 		if err := s.waves.Update(s.r.item(&op)); err != nil {
 			return false, err
@@ -291,94 +339,18 @@ func (s *simulation) announce(plan strategy.Plan) (bool, error) {
 
 // approve gives an approval once it has been awaited for the delay.
 func (s *simulation) approve() (bool, error) {
-	if s.whatIf.ApprovalDelay == 0 {
+	if s.world.whatIf.ApprovalDelay == 0 {
 		return false, nil
 	}
-	progress := s.waves.Progress(s.now)
+	progress := s.waves.Progress(s.world.now)
 	switch {
 	case !progress.AwaitingApproval || s.r.halted():
 		s.approval = time.Time{}
 	case s.approval.IsZero():
-		s.approval = s.now.Add(s.whatIf.ApprovalDelay)
-	case !s.now.Before(s.approval):
+		s.approval = s.world.now.Add(s.world.whatIf.ApprovalDelay)
+	case !s.world.now.Before(s.approval):
 		s.approval = time.Time{}
 		return true, s.build(s.waves.Checkpoint().Approve(progress.Approval))
 	}
 	return false, nil
-}
-
-// trace follows the waves as they open and pass.
-func (s *simulation) trace() {
-	if len(s.config.Waves) == 0 {
-		return
-	}
-	checkpoint := s.waves.Checkpoint()
-	name := s.config.WaveName(checkpoint.Wave)
-	if len(s.course) == 0 {
-		s.course = []ForecastWave{{Name: name}}
-		if !s.r.working.Sealed {
-			s.course[0].Opens = latest(s.now, s.config.Start)
-		}
-	}
-	current := &s.course[len(s.course)-1]
-	if current.Name != name {
-		if current.Passes.IsZero() {
-			current.Passes = s.now
-			current.SoakUntil = s.now
-		}
-		s.course = append(s.course, ForecastWave{Name: name, Opens: s.now})
-		current = &s.course[len(s.course)-1]
-	}
-	if !checkpoint.Passed.IsZero() {
-		current.Passes = checkpoint.Passed
-		current.SoakUntil = latest(checkpoint.Passed, s.config.SoakEnd(checkpoint))
-	}
-}
-
-// explain says why an operation was left pending at the end.
-func (s *simulation) explain(op *operation) strategy.Wait {
-	if s.pause == nil {
-		wait := s.waves.Explain(op.Runtime.ID, s.now)
-		if op.Missing {
-			return s.r.reword(wait, outlook{})
-		}
-		return wait
-	}
-	if s.r.committed.header.Pause == nil && s.r.heldByPauseOfAll() {
-		wait := pausedAllWait(op.Runtime.ID, s.r.committed.pauseOfAll())
-		wait.ID = op.Runtime.ID
-		return wait
-	}
-	wait := pausedWait(op.Runtime.ID, s.pause, s.r.committed.header.UserPause)
-	wait.ID = op.Runtime.ID
-	if s.r.committed.header.Pause == nil {
-		wait.Message = fmt.Sprintf("%s never starts, as the orchestration pauses first: %s.", wait.ID, s.pause.Message)
-	}
-	return wait
-}
-
-// running is a heap of the indexes of the runs in progress, by their ends.
-type running struct {
-	runs    []run
-	indexes []int
-}
-
-func (h *running) Len() int { return len(h.indexes) }
-func (h *running) Less(i, j int) bool {
-	return h.runs[h.indexes[i]].end.Before(h.runs[h.indexes[j]].end)
-}
-func (h *running) Swap(i, j int) { h.indexes[i], h.indexes[j] = h.indexes[j], h.indexes[i] }
-func (h *running) Push(x any)    { h.indexes = append(h.indexes, x.(int)) }
-
-func (h *running) Pop() any {
-	last := h.indexes[len(h.indexes)-1]
-	h.indexes = h.indexes[:len(h.indexes)-1]
-	return last
-}
-
-func (h *running) next() time.Time {
-	if len(h.indexes) == 0 {
-		return time.Time{}
-	}
-	return h.runs[h.indexes[0]].end
 }

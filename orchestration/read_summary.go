@@ -79,7 +79,7 @@ func (s *summary) operation(stored *operationRecord) Operation {
 		Runtime: cloneRuntime(stored.Runtime), Parameters: overlay(s.parameters(), stored.Parameters),
 		Attempt: stored.Attempt, Wave: s.waves().WaveName(stored.Wave), DryRun: spec.DryRun,
 		State: s.seen(stored.State), Message: stored.Message, Window: stored.Window, Forced: stored.Forced,
-		NotBefore: s.header.postponement(stored.NotBefore), Immediate: stored.Immediate,
+		NotBefore: s.header.postponement(stored.NotBefore), Immediate: stored.Immediate, Until: stored.ImmediateUntil,
 		CreatedAt: stored.CreatedAt, StartedAt: stored.StartedAt, EndedAt: stored.EndedAt,
 		Outputs: maps.Clone(stored.Outputs), Reverts: stored.Reverts.clone(),
 		Saved: bytes.Clone(stored.Saved), Interrupted: stored.Interrupted,

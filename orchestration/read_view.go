@@ -2,6 +2,7 @@ package orchestration
 
 import (
 	"context"
+	"errors"
 	"iter"
 	"slices"
 	"time"
@@ -9,9 +10,7 @@ import (
 	"github.com/drydock/drydock/internal/record"
 	"github.com/drydock/drydock/orchestration/internal/claim"
 	"github.com/drydock/drydock/orchestration/internal/guard"
-	"github.com/drydock/drydock/orchestration/internal/policyfeed"
 	"github.com/drydock/drydock/storage"
-	"github.com/drydock/drydock/strategy"
 	"github.com/drydock/drydock/window"
 )
 
@@ -29,24 +28,46 @@ func (m *Manager) View(ctx context.Context, id string) (*View, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := r.committed
-	pending := slices.DeleteFunc(slices.Clone(r.operations), func(op *operation) bool { return s.seen(op.State) != Pending })
-	for page := range slices.Chunk(pending, record.PageSize) {
-		locks, err := claim.ReadLocks(ctx, m.store, runtimeIDs(page))
-		if err != nil {
-			return nil, err
-		}
-		for i, op := range page {
-			op.keptOut = r.keptOut(op, locks[i])
-		}
+	if err := r.readClaims(ctx, m.store, r.operations); err != nil {
+		return nil, err
 	}
 	if len(r.policy.Value.Guards()) > 0 {
 		if r.guards, err = guard.Read(ctx, m.store, r.policy.Value); err != nil {
 			return nil, err
 		}
 	}
-	now := m.now()
-	return &View{rollout: r, at: now, driver: s.driver(now)}, nil
+	return newView(r, m.now()), nil
+}
+
+func newView(r *rollout, now time.Time) *View {
+	for _, op := range r.operations {
+		op.lapse(now)
+	}
+	return &View{rollout: r, at: now, driver: r.committed.driver(now)}
+}
+
+// readClaims finds out what other orchestrations' work means for those of the operations that are pending.
+func (r *rollout) readClaims(ctx context.Context, store storage.Store, operations []*operation) error {
+	pending := slices.DeleteFunc(slices.Clone(operations), func(op *operation) bool { return r.committed.seen(op.State) != Pending })
+	r.foregone = map[*operation]claim.Verdict{}
+	for page := range slices.Chunk(pending, record.PageSize) {
+		runtimes := runtimeIDs(page)
+		locks, err := claim.ReadLocks(ctx, store, runtimes)
+		if err != nil {
+			return err
+		}
+		successors, err := readSuccessors(ctx, store, r.committed, runtimes)
+		if err != nil && !errors.Is(err, ErrUnreadable) { // That is the successor's trouble, and its readers are told of it.
+			return err
+		}
+		for i, op := range page {
+			op.keptOut = r.keptOut(op, locks[i])
+			if verdict, ends := claim.Foregone(r.request(op), claim.Facts{Lock: locks[i], Successor: successors[op.Runtime.ID]}); ends {
+				r.foregone[op] = verdict
+			}
+		}
+	}
+	return nil
 }
 
 // snapshotTries bounds how often a view is read again because its header has changed meanwhile.
@@ -76,6 +97,7 @@ func (m *Manager) loadSnapshot(ctx context.Context, id string) (*rollout, error)
 	}
 
 	r := newRollout(s)
+	r.reserve(len(records))
 	_, err = r.load(ctx, m.store, func(yield func(storage.Record, error) bool) {
 		for i := 0; i < len(records) && yield(records[i], nil); i++ {
 			records[i] = storage.Record{} // A large fleet's memory is needed for its operations.
@@ -90,47 +112,6 @@ func (m *Manager) loadSnapshot(ctx context.Context, id string) (*rollout, error)
 		s.progress.Tally.add(op.share(), 1)
 	}
 	return r, nil
-}
-
-// Preview is the view that a spec would have if it were submitted at a given
-// time, over a fleet and under a policy, which may be nil. It needs no store
-// and no executor. Its use is [View.Forecast].
-func Preview(spec Spec, fleet []Runtime, policy *window.Policy, at time.Time) (*View, error) {
-	if err := spec.Validate(); err != nil {
-		return nil, err
-	}
-	if spec.Reverts != "" {
-		return nil, errorf(ErrInvalid, "reverts: only the store knows which runtimes orchestration %q has touched", spec.Reverts)
-	}
-	if at.IsZero() {
-		return nil, errorf(ErrInvalid, "a preview needs the time from which to look")
-	}
-	at = at.UTC()
-	spec.DryRun = false
-	runtimes, err := list(context.Background(), Fleet(fleet), []source{{targets: spec.Targets, targeted: true}})
-	if err != nil {
-		return nil, errorf(ErrInvalid, "targets: %w", err)
-	}
-	s := &summary{id: spec.ID, header: header{
-		Spec: spec, UID: "preview", State: Pending, CreatedAt: at, UpdatedAt: at, Driven: true, Parameters: spec.Parameters,
-	}}
-	s.progress.Created = true
-	s.progress.Tally.Pending = len(runtimes)
-	r := newRollout(s)
-	r.setPolicy(policyfeed.Policy{Value: policy})
-	if len(policy.Guards()) > 0 {
-		r.guards = strategy.NewGuards(policy, strategy.NewSurvey(policy, fleet, at))
-	}
-	r.reserve(len(runtimes))
-	operations := make([]operation, len(runtimes))
-	for i, l := range runtimes {
-		operations[i].operationRecord = operationRecord{Runtime: l.Runtime, Attempt: 1, State: Pending, CreatedAt: at}
-		r.add(&operations[i])
-	}
-	for i, wave := range r.chooseWaves(at) {
-		operations[i].Wave = wave
-	}
-	return &View{rollout: r, at: at}, nil
 }
 
 // Time is the moment that the view shows.
@@ -161,6 +142,7 @@ func (v *View) Schedule(runtime string) *window.Schedule {
 
 // present is an operation as readers see it.
 func (r *rollout) present(op *operation, now time.Time) Operation {
+	op.lapse(now)
 	seen := r.committed.operation(&op.operationRecord)
 	if seen.State == Pending {
 		next, _ := r.nextOpportunity(op, now)

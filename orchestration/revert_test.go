@@ -245,3 +245,56 @@ func TestABadRevertIsRefusedAndNothingIsStored(t *testing.T) {
 		assert.Equal(t, orch.Pending, up.state())
 	})
 }
+
+func TestARevertHidesNoLaterOrchestrationFromItsOwnRetry(t *testing.T) {
+	scenario(t, "a", func(t *testing.T, w *world) {
+		up, _ := w.launch(orch.Spec{})
+		up.end()
+		later := w.submit(orch.Spec{ID: "later", Start: at("01:00")})
+		w.script("a", fails)
+		undo := up.revert(orch.Spec{})
+		undo.end()
+		later.end()
+
+		undo.retry(orch.RetryRequest{})
+		undo.end()
+		assert.Equal(t, "a skipped", undo.states())
+	})
+}
+
+func TestASecondRevertTakesUpWhereTheFirstFailed(t *testing.T) {
+	scenario(t, "a", func(t *testing.T, w *world) {
+		up, _ := w.launch(orch.Spec{})
+		up.end()
+		w.script("a", fails)
+		up.revert(orch.Spec{}).end()
+		second := w.submit(orch.Spec{ID: "undo-again", Reverts: up.id})
+		second.end()
+		assert.Equal(t, "a succeeded", second.states())
+	})
+}
+
+func TestContinueCommitsOutputsAndCallsAgainAtOnce(t *testing.T) {
+	scenario(t, "a", func(t *testing.T, w *world) {
+		found := answers(orch.Continue(map[string]string{"from": "17.1"}))
+		w.script("a", found, found)
+		o, _ := w.launch(orch.Spec{Retries: new(0)})
+		assert.Len(t, w.callsOn("a"), 2, "only the answer that brings something new is followed at once")
+		assert.Equal(t, "17.1", o.op("a").Outputs["from"])
+		assert.Equal(t, "succeeded 00:05", o.end())
+	})
+}
+
+func TestWorkIsNotBegunLongAfterItsWindowBecauseOfContinue(t *testing.T) {
+	scenario(t, "", func(t *testing.T, w *world) {
+		w.open("Mon 00:00-01:00", "a")
+		found := answers(orch.Continue(map[string]string{"from": "17.1"}))
+		w.script("a", found, found)
+		o, r := w.launch(orch.Spec{})
+		r.crash()
+		w.jump("12:00")
+		w.start()
+		assert.Equal(t, "failed 12:00", o.end())
+		assert.Len(t, w.callsOn("a"), 2)
+	})
+}

@@ -24,6 +24,11 @@ type rollout struct {
 	operations []*operation
 	byRuntime  map[string]*operation
 
+	// foregone has the pending operations that others' work will end without a start. Only readers fill it.
+	foregone map[*operation]claim.Verdict
+	// previewed says that the operations are not stored, and were made for a forecast.
+	previewed bool
+
 	policy     policyfeed.Policy
 	calculator *window.Calculator
 	// withDeadline has the schedules that the deadline has been applied to, so that operations share them.
@@ -90,12 +95,13 @@ func newRollout(s *summary) *rollout {
 // loadRollout reads an orchestration's operations and its last good policy.
 func loadRollout(ctx context.Context, store storage.Store, s *summary) (*rollout, error) {
 	r := newRollout(s)
+	r.reserve(s.tally().total())
 	_, err := r.load(ctx, store, record.Scan(ctx, store, storage.Query{Prefix: operationTable.Prefix(s.id)}))
 	return r, err
 }
 
-// load reads the policy, and fills the rollout with the operations' records. It
-// returns the version of the policy's record, and may be called again after an error.
+// load reads the policy, and adds the operations' records to a rollout that has room
+// reserved for them. It returns the version of the policy's record.
 func (r *rollout) load(ctx context.Context, store storage.Store, records iter.Seq2[storage.Record, error]) (storage.Version, error) {
 	if err := r.spec().Validate(); err != nil {
 		return 0, record.Damaged(headerTable.Key(r.id()), err)
@@ -104,7 +110,6 @@ func (r *rollout) load(ctx context.Context, store storage.Store, records iter.Se
 	if err != nil {
 		return 0, err
 	}
-	r.reserve(r.committed.tally().total())
 	r.setPolicy(policy)
 	for stored, err := range records {
 		if err != nil {

@@ -89,11 +89,16 @@ func (r *rollout) regroup() {
 
 // behind returns the pending operations that the order has wait for op.
 func (r *rollout) behind(op *operation) (later []*operation) {
-	order := r.spec().Order
 	for _, member := range r.groupOf(op.Runtime.Labels) {
-		if member.State == Pending && order.Rank(member.Runtime.Labels) > order.Rank(op.Runtime.Labels) {
+		if member.State == Pending && r.comesAfter(member, op) {
 			later = append(later, member)
 		}
 	}
 	return later
+}
+
+// comesAfter reports whether one member of a group has a higher rank than another.
+func (r *rollout) comesAfter(member, other *operation) bool {
+	order := r.spec().Order
+	return order.Rank(member.Runtime.Labels) > order.Rank(other.Runtime.Labels)
 }

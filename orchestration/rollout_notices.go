@@ -8,9 +8,9 @@ import (
 )
 
 // reviewNotices adds to an operation's record the notice that it is due, given
-// when its wave opens, and reports whether there was one. If there was none, it
-// returns when the window that was announced will have been missed, or zero.
-func (r *rollout) reviewNotices(op *operation, waveOpens, now time.Time) (issued bool, missed time.Time) {
+// when its wave opens, and reports whether the log has changed. If it has not, it
+// returns when to look again, for a reminder or a missed window, or zero.
+func (r *rollout) reviewNotices(op *operation, waveOpens, now time.Time) (issued bool, again time.Time) {
 	if op.State != Pending || op.AwaitsFactory || op.AwaitsResolver || op.Missing {
 		return false, time.Time{}
 	}
@@ -31,9 +31,12 @@ func (r *rollout) reviewNotices(op *operation, waveOpens, now time.Time) (issued
 		situation.PeriodEnd = now
 	}
 	log, start := op.Notices.Review(situation)
+	if log == op.Notices && log.Told() {
+		log = log.Remind(op.Attempt, now)
+	}
 	issued = log != op.Notices
 	op.Notices = log
-	return issued, r.missedAt(op, start)
+	return issued, soonest(r.missedAt(op, start), log.RemindAt)
 }
 
 // missedAt is when an operation can no longer start as was announced, or zero.
@@ -56,7 +59,18 @@ func (r *rollout) markDelivered(op *operation, now time.Time) {
 		// Only the time that was announced binds it, even if the clock is ahead just now.
 		periodEnd = soonest(now, op.Notices.Outbox[0].NotBefore)
 	}
-	op.Notices = op.Notices.Delivered(op.Attempt, periodEnd)
+	delivery := outbox.Delivery{Attempt: op.Attempt, At: now, PeriodEnd: periodEnd, Remind: r.spec().Remind}
+	op.Notices = op.Notices.Delivered(delivery)
+}
+
+// tellAtOnce gives a reader's copy of an operation the notices that it is due, as if they were delivered now.
+func (r *rollout) tellAtOnce(op *operation, waveOpens, now time.Time) {
+	for range 2 { // One may be on its way already.
+		r.reviewNotices(op, waveOpens, now)
+		for op.Notices.Undelivered() > 0 {
+			r.markDelivered(op, now)
+		}
+	}
 }
 
 // nextNotice is the first notice in an operation's outbox, as the notifier gets it.
@@ -68,6 +82,7 @@ func (s *summary) nextNotice(op *operationRecord) Notice {
 		Orchestration: s.id, Operation: operation, Kind: s.header.Spec.Kind,
 		Parameters: overlay(s.parameters(), op.Parameters), Runtime: cloneRuntime(op.Runtime),
 		NotBefore: stored.NotBefore, Expected: stored.Expected, Forced: stored.Forced, Deadline: s.header.deadline(),
+		Time: stored.Time, State: State(stored.State),
 	}
 	if stored.Window != nil {
 		notice.Window = new(*stored.Window)

@@ -74,7 +74,21 @@ type opportunity struct {
 // earliest returns an operation's first opportunity at or after a time. It reports false if there is none.
 func (r *rollout) earliest(op *operation, from time.Time) (opportunity, bool) {
 	at, span, ok := r.item(op).Earliest(from, r.spec().pace())
-	return opportunity{at: at, window: span, forced: ok && r.isForced(op, at)}, ok
+	if until := op.ImmediateUntil; !ok || !at.Before(until) {
+		if lapsed := *op; lapsed.lapse(until) {
+			return r.earliest(&lapsed, latest(from, until, r.hold(&lapsed).Until))
+		}
+	}
+	return opportunity{at: at, window: r.usablePart(op, span), forced: ok && r.isForced(op, at)}, ok
+}
+
+// usablePart cuts a window short for an operation that is immediate until a time.
+// Like any window, it then ends an estimate after the last start that it allows.
+func (r *rollout) usablePart(op *operation, span window.Span) window.Span {
+	if !op.ImmediateUntil.IsZero() {
+		span.End = soonest(span.End, op.ImmediateUntil.Add(r.estimate(op)))
+	}
+	return span
 }
 
 // nextOpportunity is the first that a pending operation could use, waves aside.

@@ -81,8 +81,8 @@ type Spec struct {
 	//
 	// The runtimes are those on which the other has started an operation that is in
 	// progress, has succeeded or has failed. Targets is optional, and narrows them.
-	// One on which a later orchestration of the other's kind has started is skipped.
-	// The executor finds what it has to undo in [Operation.Reverts].
+	// One on which a later orchestration of the other's kind has started is skipped,
+	// unless that was a revert too. The executor finds what it has to undo in [Operation.Reverts].
 	Reverts string
 
 	// Notify tells each runtime's owner, through the [Notifier], before its
@@ -91,6 +91,12 @@ type Spec struct {
 	// Notice is the least time from a notice's delivery to the start. It
 	// implies Notify.
 	Notice time.Duration
+	// Remind sends a reminder that long before each time that was announced, unless
+	// the announcement itself came later than that. It implies Notify.
+	Remind time.Duration
+	// NotifyProgress also tells when an operation starts and when it ends. A start
+	// is told again only if the operation was rescheduled in between. It implies Notify.
+	NotifyProgress bool
 
 	// IgnoreWindows starts operations outside their windows. Freezes still hold.
 	IgnoreWindows bool
@@ -149,6 +155,7 @@ func (s Spec) Validate() error {
 	f.check("overrun", notNegative(s.overrun()))
 	f.check("retries", notNegative(s.retries()))
 	f.check("notice", notNegative(s.Notice))
+	f.check("remind", notNegative(s.Remind))
 	for _, key := range sortedKeys(s.Limits) {
 		f.check("limits", record.CheckName(key))
 	}
@@ -215,7 +222,7 @@ func (s Spec) targets() Targets {
 func (s Spec) needsFormat2() bool {
 	hasOwnPace := func(w Wave) bool { return !w.Parallel.IsZero() || !w.MaxFailures.IsZero() }
 	return s.Overtakes || s.Order != nil || !s.Deadline.IsZero() || slices.ContainsFunc(s.Waves, hasOwnPace) ||
-		s.Verify == VerifyAlways || s.Standing || s.Reverts != ""
+		s.Verify == VerifyAlways || s.Standing || s.Reverts != "" || s.Remind > 0 || s.NotifyProgress
 }
 
 // strategy is the part of the spec that decides who starts when.
@@ -274,7 +281,9 @@ func (s Spec) retries() int {
 	return *s.Retries
 }
 
-func (s Spec) notifies() bool { return (s.Notify || s.Notice > 0) && !s.DryRun }
+func (s Spec) notifies() bool {
+	return (s.Notify || s.Notice > 0 || s.Remind > 0 || s.NotifyProgress) && !s.DryRun
+}
 
 // stands reports whether runtimes keep joining. A dry run looks only once.
 func (s Spec) stands() bool { return s.Standing && !s.DryRun }

@@ -25,38 +25,40 @@ func (s Spec) MarshalJSON() ([]byte, error) {
 		s.Verify = "" // It is the default, and the first release does not know the key.
 	}
 	return json.Marshal(struct {
-		ID            string                     `json:"id,omitempty"`
-		Kind          string                     `json:"kind,omitempty"`
-		Parameters    map[string]string          `json:"parameters,omitempty"`
-		Targets       Targets                    `json:"targets"`
-		Start         time.Time                  `json:"start,omitzero"`
-		Deadline      Deadline                   `json:"deadline,omitzero"`
-		Standing      bool                       `json:"standing,omitempty"`
-		Parallel      strategy.Amount            `json:"parallel,omitzero"`
-		Limits        map[string]strategy.Amount `json:"limits,omitempty"`
-		Spacing       durationText               `json:"spacing,omitempty"`
-		Estimate      durationText               `json:"estimate,omitempty"`
-		Timeout       durationText               `json:"timeout,omitempty"`
-		Overrun       *durationText              `json:"overrun,omitempty"`
-		Retries       *int                       `json:"retries,omitempty"`
-		Waves         []Wave                     `json:"waves,omitempty"`
-		Order         *strategy.Order            `json:"order,omitempty"`
-		MaxFailures   strategy.Amount            `json:"maxFailures,omitzero"`
-		Verify        VerifyMode                 `json:"verify,omitempty"`
-		Supersedes    []string                   `json:"supersedes,omitempty"`
-		Overtakes     bool                       `json:"overtakes,omitempty"`
-		Reverts       string                     `json:"reverts,omitempty"`
-		Notify        bool                       `json:"notify,omitempty"`
-		Notice        durationText               `json:"notice,omitempty"`
-		IgnoreWindows bool                       `json:"ignoreWindows,omitempty"`
-		IgnoreFreezes bool                       `json:"ignoreFreezes,omitempty"`
-		DryRun        bool                       `json:"dryRun,omitempty"`
+		ID             string                     `json:"id,omitempty"`
+		Kind           string                     `json:"kind,omitempty"`
+		Parameters     map[string]string          `json:"parameters,omitempty"`
+		Targets        Targets                    `json:"targets"`
+		Start          time.Time                  `json:"start,omitzero"`
+		Deadline       Deadline                   `json:"deadline,omitzero"`
+		Standing       bool                       `json:"standing,omitempty"`
+		Parallel       strategy.Amount            `json:"parallel,omitzero"`
+		Limits         map[string]strategy.Amount `json:"limits,omitempty"`
+		Spacing        durationText               `json:"spacing,omitempty"`
+		Estimate       durationText               `json:"estimate,omitempty"`
+		Timeout        durationText               `json:"timeout,omitempty"`
+		Overrun        *durationText              `json:"overrun,omitempty"`
+		Retries        *int                       `json:"retries,omitempty"`
+		Waves          []Wave                     `json:"waves,omitempty"`
+		Order          *strategy.Order            `json:"order,omitempty"`
+		MaxFailures    strategy.Amount            `json:"maxFailures,omitzero"`
+		Verify         VerifyMode                 `json:"verify,omitempty"`
+		Supersedes     []string                   `json:"supersedes,omitempty"`
+		Overtakes      bool                       `json:"overtakes,omitempty"`
+		Reverts        string                     `json:"reverts,omitempty"`
+		Notify         bool                       `json:"notify,omitempty"`
+		Notice         durationText               `json:"notice,omitempty"`
+		Remind         durationText               `json:"remind,omitempty"`
+		NotifyProgress bool                       `json:"notifyProgress,omitempty"`
+		IgnoreWindows  bool                       `json:"ignoreWindows,omitempty"`
+		IgnoreFreezes  bool                       `json:"ignoreFreezes,omitempty"`
+		DryRun         bool                       `json:"dryRun,omitempty"`
 	}{
 		s.ID, s.Kind, s.Parameters, s.Targets, s.Start.UTC(), s.Deadline, s.Standing,
 		s.Parallel, s.Limits, durationText(s.Spacing), durationText(s.Estimate),
 		durationText(s.Timeout), (*durationText)(s.Overrun), s.Retries,
 		s.Waves, s.Order, s.MaxFailures, s.Verify, s.Supersedes, s.Overtakes, s.Reverts,
-		s.Notify, durationText(s.Notice),
+		s.Notify, durationText(s.Notice), durationText(s.Remind), s.NotifyProgress,
 		s.IgnoreWindows, s.IgnoreFreezes, s.DryRun,
 	})
 }
@@ -160,32 +162,34 @@ func notNull(v document.Value) document.Value {
 func readSpec(v document.Value) Spec {
 	o := v.Object("id", "kind", "parameters", "targets", "start", "deadline", "standing", "parallel", "limits", "spacing",
 		"estimate", "timeout", "overrun", "retries", "waves", "order", "maxFailures", "verify", "supersedes", "overtakes", "reverts",
-		"notify", "notice", "ignoreWindows", "ignoreFreezes", "dryRun")
+		"notify", "notice", "remind", "notifyProgress", "ignoreWindows", "ignoreFreezes", "dryRun")
 	get := func(key string) document.Value { return notNull(o.Get(key)) }
 	s := Spec{
-		ID:            o.Get("id").Text(),
-		Kind:          o.Get("kind").Text(),
-		Parameters:    readParameters(o.Get("parameters")),
-		Targets:       readTargets(get("targets")),
-		Start:         get("start").Time(),
-		Deadline:      readDeadline(get("deadline")),
-		Standing:      get("standing").Bool(),
-		Parallel:      readAmount(get("parallel")),
-		Limits:        readByLabel(get("limits"), readAmount),
-		Spacing:       get("spacing").Duration(),
-		Estimate:      get("estimate").Duration(),
-		Timeout:       get("timeout").Duration(),
-		Waves:         readList(get("waves"), readWave),
-		MaxFailures:   readAmount(get("maxFailures")),
-		Verify:        VerifyMode(get("verify").Word(string(VerifySoak), string(VerifyAlways))),
-		Supersedes:    readNames(o.Get("supersedes")),
-		Overtakes:     get("overtakes").Bool(),
-		Reverts:       readReverts(get("reverts")),
-		Notify:        get("notify").Bool(),
-		Notice:        get("notice").Duration(),
-		IgnoreWindows: get("ignoreWindows").Bool(),
-		IgnoreFreezes: get("ignoreFreezes").Bool(),
-		DryRun:        get("dryRun").Bool(),
+		ID:             o.Get("id").Text(),
+		Kind:           o.Get("kind").Text(),
+		Parameters:     readParameters(o.Get("parameters")),
+		Targets:        readTargets(get("targets")),
+		Start:          get("start").Time(),
+		Deadline:       readDeadline(get("deadline")),
+		Standing:       get("standing").Bool(),
+		Parallel:       readAmount(get("parallel")),
+		Limits:         readByLabel(get("limits"), readAmount),
+		Spacing:        get("spacing").Duration(),
+		Estimate:       get("estimate").Duration(),
+		Timeout:        get("timeout").Duration(),
+		Waves:          readList(get("waves"), readWave),
+		MaxFailures:    readAmount(get("maxFailures")),
+		Verify:         VerifyMode(get("verify").Word(string(VerifySoak), string(VerifyAlways))),
+		Supersedes:     readNames(o.Get("supersedes")),
+		Overtakes:      get("overtakes").Bool(),
+		Reverts:        readReverts(get("reverts")),
+		Notify:         get("notify").Bool(),
+		Notice:         get("notice").Duration(),
+		Remind:         get("remind").Duration(),
+		NotifyProgress: get("notifyProgress").Bool(),
+		IgnoreWindows:  get("ignoreWindows").Bool(),
+		IgnoreFreezes:  get("ignoreFreezes").Bool(),
+		DryRun:         get("dryRun").Bool(),
 	}
 	if order := get("order"); order.Present() {
 		s.Order = new(readOrder(order))

@@ -117,7 +117,10 @@ func (h *header) supersedes(other *header) bool {
 }
 
 func (h *header) claimant() claim.Claimant {
-	return claim.Claimant{ID: h.Spec.ID, Kind: h.Spec.Kind, Serial: h.Serial, Overtakes: h.Spec.Overtakes}
+	return claim.Claimant{
+		ID: h.Spec.ID, Kind: h.Spec.Kind, Serial: h.Serial, Overtakes: h.Spec.Overtakes,
+		RevertsOwnKind: h.Spec.Reverts != "" && h.Reverted.Kind == h.Spec.Kind,
+	}
 }
 
 // userPause is the pause that only a person's Resume ends, or nil.

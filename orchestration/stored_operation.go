@@ -34,6 +34,8 @@ type operationRecord struct {
 	// NotBefore is a person's reschedule: of this operation, or if Inherited is set of one that it supersedes.
 	NotBefore time.Time `json:"notBefore,omitzero"`
 	Inherited bool      `json:"inherited,omitempty"`
+	// ImmediateUntil is when Immediate ends, or zero if that lasts until the first deferral.
+	ImmediateUntil time.Time `json:"immediateUntil,omitzero"`
 	// NextCall is when the executor is due again or, while pending, the end of a deferral.
 	// DelayedAt is when that was set.
 	NextCall  time.Time `json:"nextCall,omitzero"`
@@ -88,7 +90,7 @@ type operationRecord struct {
 // NeedsFormat is above the first if the first would erase something, or cannot express a window of the runtime's own.
 func (op *operationRecord) NeedsFormat() record.Format {
 	format := record.FirstFormat
-	if len(op.Outputs) > 0 {
+	if len(op.Outputs) > 0 || !op.ImmediateUntil.IsZero() {
 		format = 2
 	}
 	for _, windows := range [][]window.Window{op.Runtime.Windows, op.Runtime.Freezes} {
@@ -138,6 +140,17 @@ func (op *operationRecord) delay(now, until time.Time) {
 	op.NextCall = until
 }
 
+// lapse has a pending operation wait for its window again, if it was immediate
+// until a time that has come. It reports whether it was.
+func (op *operationRecord) lapse(now time.Time) bool {
+	if op.State != Pending || op.ImmediateUntil.IsZero() || now.Before(op.ImmediateUntil) {
+		return false
+	}
+	op.Immediate = false
+	op.ImmediateUntil = time.Time{}
+	return true
+}
+
 // liveAttempt is the number of the attempt, or zero if that has ended.
 func (op *operationRecord) liveAttempt() int {
 	if op.State.Ended() {
@@ -163,6 +176,9 @@ func (op *operationRecord) become(to State, message string, round int, now time.
 	}
 	if op.State == Pending && to.Ended() {
 		op.Notices = op.Notices.CallOff(op.Attempt)
+	}
+	if to.Ended() {
+		op.Notices = op.Notices.End(op.Attempt, string(to), op.Forced, now)
 	}
 	op.State = to
 	op.Message = record.Clip(message)

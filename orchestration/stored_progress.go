@@ -62,6 +62,8 @@ type outlook struct {
 	Waiting  strategy.Wait `json:"waiting,omitzero"`
 	Approval string        `json:"approval,omitempty"`
 	Problems []string      `json:"problems,omitempty"`
+	// NextWave is the wave that opens next if that is known, and optional ones that are empty are passed over for it.
+	NextWave int `json:"nextWave,omitempty"`
 	// ResumingSuspects says that nothing starts, as operations that crashes interrupted are resumed one at a time.
 	ResumingSuspects bool `json:"resumingSuspects,omitempty"`
 	// ProblemOf has those problems again that explain a hold.
@@ -81,6 +83,6 @@ func (o outlook) equal(other outlook) bool {
 	same := func(a, b strategy.Wait) bool {
 		return a.Code == b.Code && a.Message == b.Message && a.Until.Equal(b.Until) && a.NeedsPerson == b.NeedsPerson
 	}
-	return same(o.Gate, other.Gate) && same(o.Waiting, other.Waiting) && o.Approval == other.Approval &&
+	return same(o.Gate, other.Gate) && same(o.Waiting, other.Waiting) && o.Approval == other.Approval && o.NextWave == other.NextWave &&
 		slices.Equal(o.Problems, other.Problems) && o.ProblemOf == other.ProblemOf && o.ResumingSuspects == other.ResumingSuspects
 }

@@ -170,6 +170,17 @@ func (g *Guards) Fork(survey func() *Survey, edit func(id string, c Condition) C
 	return fork
 }
 
+// Lift takes away the policy's guard with this index, for a forecast of what
+// that would gain. Call it on a fork, before any strategy has used that.
+func (g *Guards) Lift(guard int) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	g.rules = slices.DeleteFunc(g.rules, func(r *guardRule) bool { return r.index == guard })
+	for id := range g.runtimes {
+		g.recount(id)
+	}
+}
+
 // recount brings the groups into line with a runtime's standing.
 func (g *Guards) recount(id string) {
 	s := g.runtimes[id]

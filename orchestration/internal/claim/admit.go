@@ -47,7 +47,7 @@ func Admit(request Request, facts Facts) Verdict {
 	movedOn := lock.LaterStarter(request.Reverts)
 	switch {
 	// While the lock is held, its holder may yet turn out to have begun nothing.
-	case request.Reverts.ID != "" && movedOn != "" && movedOn != request.Claimant.ID && !locked:
+	case request.Reverts.ID != "" && movedOn != "" && !locked:
 		return Verdict{Ruling: MovedOn, By: movedOn}
 	case request.Retry && later != "" && !locked:
 		return Verdict{Ruling: Outdated, By: later}
@@ -61,4 +61,12 @@ func Admit(request Request, facts Facts) Verdict {
 		return Verdict{Ruling: Locked, By: lock.Holder()}
 	}
 	return Verdict{Ruling: Admitted}
+}
+
+// Foregone returns the verdict that awaits an operation once the lock is free,
+// and whether that ends it without a start. It takes the holder's start to count.
+func Foregone(request Request, facts Facts) (Verdict, bool) {
+	facts.Lock = facts.Lock.Freed()
+	verdict := Admit(request, facts)
+	return verdict, verdict.Ruling != Admitted && verdict.Ruling != Unreadable
 }

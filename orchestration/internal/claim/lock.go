@@ -26,6 +26,9 @@ type Claimant struct {
 	Serial int64
 	// Overtakes makes earlier orchestrations of its kind skip the runtimes on which it has started.
 	Overtakes bool
+	// RevertsOwnKind says that it undoes an orchestration of its own kind. Its starts then
+	// count as that one's, so that they hide no later orchestration and pass for none.
+	RevertsOwnKind bool
 }
 
 // Lock is a runtime's lock, as it was read or will be written. It is taken and
@@ -123,17 +126,26 @@ func laterThan(c Claimant, latest map[string]starter) string {
 	return ""
 }
 
-// Take adds the write that takes a free lock, and returns the lock as it will then be.
-func (l Lock) Take(w *record.Writes, c Claimant, counted bool) Lock {
+// Taken returns a free lock as it is once c has started on the runtime.
+func (l Lock) Taken(c Claimant) Lock {
 	r := &l.record
 	r.Holder = c.ID
-	r.Counted = counted
-	r.Started, r.Displaced = mark(r.Started, c)
+	r.Displaced = nil
 	r.DisplacedOvertaking = nil
+	if !c.RevertsOwnKind {
+		r.Started, r.Displaced = mark(r.Started, c)
+	}
 	if c.Overtakes {
 		r.Overtaking, r.DisplacedOvertaking = mark(r.Overtaking, c)
 	}
-	l.version = w.Put(l.key, l.version, "", r)
+	return l
+}
+
+// Take adds the write that takes a free lock, and returns the lock as it will then be.
+func (l Lock) Take(w *record.Writes, c Claimant, counted bool) Lock {
+	l = l.Taken(c)
+	l.record.Counted = counted
+	l.version = w.Put(l.key, l.version, "", &l.record)
 	return l
 }
 
@@ -176,14 +188,25 @@ func (l Lock) Count(w *record.Writes) {
 	w.Put(l.key, l.version, "", &l.record)
 }
 
+// Freed returns a lock as it is once its holder's operation has ended.
+func (l Lock) Freed() Lock {
+	l.record = lockRecord{Started: l.record.Started, Overtaking: l.record.Overtaking}
+	return l
+}
+
+// IsUnused reports whether a lock says no more than that of a runtime which has no record.
+func (l Lock) IsUnused() bool {
+	return l.record.Holder == "" && len(l.record.Started) == 0 && len(l.record.Overtaking) == 0
+}
+
 // Release adds the write that frees a lock.
 func (l Lock) Release(w *record.Writes) {
-	free := lockRecord{Started: l.record.Started, Overtaking: l.record.Overtaking}
-	if len(free.Started) == 0 && len(free.Overtaking) == 0 {
+	free := l.Freed()
+	if free.IsUnused() {
 		w.Delete(l.key, l.version)
 		return
 	}
-	w.Put(l.key, l.version, "", &free)
+	w.Put(l.key, l.version, "", &free.record)
 }
 
 // Uncounted returns the runtimes whose locks are held and not counted. It reads every lock.

@@ -158,7 +158,12 @@ func Read(ctx context.Context, store storage.Store, policy *window.Policy) (*str
 			return nil, err
 		}
 	}
-	guards := strategy.NewGuards(policy, r.Survey)
+	return ReadWith(ctx, store, policy, r.Survey)
+}
+
+// ReadWith is [Read] for a reader who has surveyed the fleet itself.
+func ReadWith(ctx context.Context, store storage.Store, policy *window.Policy, survey *strategy.Survey) (*strategy.Guards, error) {
+	guards := strategy.NewGuards(policy, survey)
 	for d, err := range Scan(ctx, store) {
 		if err != nil {
 			return nil, err

@@ -12,7 +12,7 @@ import (
 // Type says what a notice announces.
 type Type string
 
-// The types of notice.
+// The types of notice that say when an operation may start, or that it will not.
 const (
 	Scheduled   Type = "scheduled"
 	Rescheduled Type = "rescheduled"
@@ -45,6 +45,9 @@ type Notice struct {
 	Expected time.Time `json:"expected,omitzero"`
 	// BeginsPeriod makes its delivery begin a notice period.
 	BeginsPeriod bool `json:"fresh,omitempty"`
+	// Time is when the operation started or ended, if that is what it tells. State is the one in which it ended.
+	Time  time.Time `json:"time,omitzero"`
+	State string    `json:"state,omitempty"`
 }
 
 // Log is one operation's notices. It is stored in the operation's record, so a
@@ -59,6 +62,12 @@ type Log struct {
 	Asked Request      `json:"asked,omitzero"`
 	// PeriodEnd is the end of the notice period, once that has begun.
 	PeriodEnd time.Time `json:"periodEnd,omitzero"`
+	// RemindAt is when a reminder of the latest announcement is due, or zero if none is.
+	RemindAt time.Time `json:"remindAt,omitzero"`
+	// StartTold says that a start has been told since the latest announcement.
+	// OwesEnd says that any has, and the end has not.
+	StartTold bool `json:"startTold,omitempty"`
+	OwesEnd   bool `json:"owesEnd,omitempty"`
 	// Outbox is in the order of delivery. It may begin with notices of earlier attempts.
 	Outbox []Notice `json:"outbox,omitempty"`
 	// Rejection is the notifier's reason for rejecting the first in the outbox.
@@ -76,8 +85,10 @@ func (l *Log) Undelivered() int {
 // Announced reports whether a notice of this attempt has been issued.
 func (l *Log) Announced() bool { return l != nil && l.Issued > 0 }
 
-// Told reports whether the attempt has been announced, and all its notices are delivered.
-func (l *Log) Told() bool { return l.Announced() && len(l.Outbox) == 0 }
+// Told reports whether the attempt has been announced, and all its notices but courtesies are delivered.
+func (l *Log) Told() bool {
+	return l.Announced() && !slices.ContainsFunc(l.Outbox, func(n Notice) bool { return !n.Type.IsCourtesy() })
+}
 
 // Promised is the time before which an announced attempt must not start. An
 // immediate one need not wait out the notice period.
@@ -110,17 +121,24 @@ func (l *Log) issue(n Notice, asked Request) *Log {
 	if l != nil {
 		next = *l
 	}
-	next.Issued++
-	n.Number = next.Issued
 	next.Last = n.Announcement
 	next.Asked = asked
-	next.Outbox = append(slices.Clip(next.Outbox), n)
+	next.RemindAt = time.Time{}
+	next.StartTold = false
+	next.add(n)
 	return &next
+}
+
+// add puts a notice into the outbox of a log that nobody else has yet.
+func (l *Log) add(n Notice) {
+	l.Issued++
+	n.Number = l.Issued
+	l.Outbox = append(slices.Clip(l.Outbox), n)
 }
 
 // Expect adds a forecast's start to the newest notice, unless it is before the time announced.
 func (l *Log) Expect(start time.Time) *Log {
-	if start.Before(l.Last.NotBefore) {
+	if len(l.Outbox) == 0 || start.Before(l.Last.NotBefore) {
 		return l
 	}
 	next := *l
@@ -129,13 +147,34 @@ func (l *Log) Expect(start time.Time) *Log {
 	return &next
 }
 
-// Delivered takes the first notice out of the outbox. If that begins the notice
-// period of the given attempt, the period ends at periodEnd.
-func (l *Log) Delivered(attempt int, periodEnd time.Time) *Log {
-	next := *l
-	if first := l.Outbox[0]; first.BeginsPeriod && first.Attempt == attempt {
-		next.PeriodEnd = periodEnd
+// Delivery is the moment at which a notice has been delivered.
+type Delivery struct {
+	// Attempt is the operation's latest.
+	Attempt int
+	At      time.Time
+	// PeriodEnd is when a notice period ends that begins then.
+	PeriodEnd time.Time
+	// Remind is how long before the time announced a reminder is wanted, or zero.
+	Remind time.Duration
+}
+
+// Delivered takes the first notice out of the outbox.
+func (l *Log) Delivered(d Delivery) *Log {
+	first, next := l.Outbox[0], l.withoutFirst()
+	if first.Attempt != d.Attempt || first.Type != Scheduled && first.Type != Rescheduled {
+		return next
 	}
+	if first.BeginsPeriod {
+		next.PeriodEnd = d.PeriodEnd
+	}
+	if remindAt := first.NotBefore.Add(-d.Remind); d.Remind > 0 && first.Window != nil && remindAt.After(d.At) {
+		next.RemindAt = remindAt
+	}
+	return next
+}
+
+func (l *Log) withoutFirst() *Log {
+	next := *l
 	next.Outbox = l.Outbox[1:]
 	if len(next.Outbox) == 0 {
 		next.Outbox = nil
@@ -144,13 +183,16 @@ func (l *Log) Delivered(attempt int, periodEnd time.Time) *Log {
 	return &next
 }
 
-// Rejected notes that the notifier turned the first notice away. If that was the
+// Rejected notes that the notifier turned the first notice away. A courtesy is dropped. If it was the
 // first word of an attempt that has since been called off, the runtime's owner
 // has heard nothing and need hear nothing, so the attempt's notices are dropped.
 // The attempt that may still start is live, which is zero if there is none.
 func (l *Log) Rejected(reason string, live int) *Log {
 	next := *l
 	first := l.Outbox[0]
+	if first.Type.IsCourtesy() {
+		return l.withoutFirst()
+	}
 	if first.Type != Scheduled || first.Attempt == live {
 		next.Rejection = reason
 		return &next

@@ -1,0 +1,100 @@
+package orchestration
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/drydock/drydock/orchestration/internal/claim"
+	"github.com/drydock/drydock/strategy"
+	"github.com/drydock/drydock/window"
+)
+
+const (
+	parallelKey = "parallel"
+	noGuard     = -1
+)
+
+// A lift takes away one thing that may hold a rollout's work back.
+type lift struct {
+	name string
+	// edit changes a copy of the spec that has its own limits and waves.
+	edit func(*Spec)
+	// guard is the index of the policy's guard to take away, or noGuard.
+	guard int
+}
+
+func liftOfSpec(name string, edit func(*Spec)) lift {
+	return lift{name: name, edit: edit, guard: noGuard}
+}
+
+func parallelOf(n int) lift {
+	return liftOfSpec(parallelKey, func(s *Spec) { s.Parallel = strategy.Count(max(n, 1)) })
+}
+
+// liftsOf returns a lift for each thing that a rollout has, in the order in which ties are listed.
+func liftsOf(r *rollout) []lift {
+	spec := r.spec()
+	lifts := []lift{parallelOf(len(r.operations))}
+	add := func(has bool, name string, edit func(*Spec)) {
+		if has {
+			lifts = append(lifts, liftOfSpec(name, edit))
+		}
+	}
+	for _, key := range sortedKeys(spec.Limits) {
+		add(true, "limits."+key, func(s *Spec) { delete(s.Limits, key) })
+	}
+	add(spec.Spacing > 0, "spacing", func(s *Spec) { s.Spacing = 0 })
+	add(spec.Notice > 0, "notice", func(s *Spec) { s.Notice = 0 })
+	for i, wave := range spec.Waves {
+		add(!wave.Parallel.IsZero(), fmt.Sprintf("waves[%d].parallel", i), func(s *Spec) { s.Waves[i].Parallel = strategy.Amount{} })
+		add(wave.Soak > 0, fmt.Sprintf("waves[%d].soak", i), func(s *Spec) { s.Waves[i].Soak = 0 })
+	}
+	for i := range r.policy.Value.Guards() {
+		lifts = append(lifts, lift{name: fmt.Sprintf("guards[%d]", i), edit: func(*Spec) {}, guard: i})
+	}
+	add(r.anyScheduleChanges((*window.Schedule).IgnoreWindows), "windows", func(s *Spec) { s.IgnoreWindows = true })
+	add(r.anyScheduleChanges((*window.Schedule).IgnoreFreezes), "freezes", func(s *Spec) { s.IgnoreFreezes = true })
+	return lifts
+}
+
+// anyScheduleChanges reports whether a change makes a difference to the schedule of some pending operation.
+func (r *rollout) anyScheduleChanges(change func(*window.Schedule) *window.Schedule) bool {
+	return slices.ContainsFunc(r.operations, func(op *operation) bool {
+		if op.State != Pending {
+			return false
+		}
+		schedule := r.unforcedSchedule(op.Runtime)
+		return change(schedule) != schedule
+	})
+}
+
+// variant returns a copy of a rollout with an edited spec, for a simulation that begins at a time. It only reads the original.
+func (r *rollout) variant(edit func(*Spec), now time.Time) *rollout {
+	s := *r.committed
+	s.outline = nil
+	spec := &s.header.Spec
+	spec.Limits = maps.Clone(spec.Limits)
+	spec.Waves = slices.Clone(spec.Waves)
+	edit(spec)
+
+	v := newRollout(&s)
+	v.policy = r.policy
+	v.calculator = r.calculator
+	v.guards = r.guards
+	v.foregone = map[*operation]claim.Verdict{}
+	v.reserve(len(r.operations))
+	operations := make([]operation, len(r.operations))
+	for i, op := range r.operations {
+		operations[i].operationRecord = op.operationRecord
+		v.add(&operations[i])
+		if verdict, ok := r.foregone[op]; ok {
+			v.foregone[&operations[i]] = verdict
+		}
+	}
+	if r.previewed {
+		v.previewWaves(now) // They go by the windows and the notice period.
+	}
+	return v
+}
