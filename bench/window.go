@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"math/rand/v2"
+	"slices"
 	"time"
 
 	"github.com/robfig/cron/v3"
@@ -29,7 +30,8 @@ func timeNext(env *environment, size int, next func(time.Time) time.Time) (float
 	if err != nil {
 		return 0, err
 	}
-	times, found := scattered(size), make([]time.Time, size)
+	times := scattered(size)
+	found := slices.Clone(times) // Fresh memory would have its page faults timed.
 	stopClock := env.startClock()
 	for i, at := range times {
 		found[i] = next(at)
