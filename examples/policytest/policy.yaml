@@ -19,3 +19,5 @@ rules:
     match: {industry: retail}
     deny: Nov 20..Dec 2 America/New_York
 default: Sun 02:00-06:00 Asia/Tokyo
+guards:
+  - {name: pairs, per: pair, maxDown: 1}

@@ -8,13 +8,11 @@ import (
 	"testing"
 	"time"
 
-	"github.com/drydock/drydock/internal/document"
-	"github.com/drydock/drydock/internal/label"
 	"github.com/drydock/drydock/orchestration"
 	"github.com/drydock/drydock/window"
 )
 
-// Check is the rollout that the assertions are about. An assertion that could
+// Check is the rollout that the assertions are about; for several, see [JointCheck]. An assertion that could
 // not fail, as when the targets select no runtime, fails.
 type Check struct {
 	// Spec needs an estimate.
@@ -57,31 +55,15 @@ func (c Check) Forecast(t testing.TB) (orchestration.Forecast, bool) {
 func (c Check) FinishesBy(t testing.TB, deadline time.Time) bool {
 	t.Helper()
 	f, ok := c.Forecast(t)
-	if !ok {
-		return false
-	}
-	claim := "want finished by " + show(deadline)
-	var lines []string
-	switch {
-	case f.Pause != nil:
-		return fail(t, fmt.Sprintf("%s, but it pauses: %s", claim, f.Pause.Message), nil)
-	case f.Finish.IsZero():
-		for _, u := range causesFirst(f.Unschedulable) {
-			lines = append(lines, u.Wait.Message)
-		}
-		return fail(t, fmt.Sprintf("%s, but %d of %d runtimes can never start:", claim, len(lines), len(lines)+len(f.Operations)), lines)
-	case !f.Finish.After(deadline):
-		return true
-	}
-	for _, op := range f.Operations {
-		if op.End.After(deadline) {
-			lines = append(lines, describe(op))
-		}
-	}
-	if len(lines) == 0 {
-		lines = []string{"every operation ends in time, but the last soak does not"}
-	}
-	return fail(t, fmt.Sprintf("%s, but it finishes %s later, at %s:", claim, document.FormatDuration(f.Finish.Sub(deadline)), show(f.Finish)), lines)
+	return ok && finishesBy(t, course{spec: c.Spec, Forecast: f}, deadline)
+}
+
+// NobodyIsForced asserts that every operation starts within its runtime's own
+// schedule, and none only because of the spec's deadline.
+func (c Check) NobodyIsForced(t testing.TB) bool {
+	t.Helper()
+	f, ok := c.Forecast(t)
+	return ok && nobodyIsForced(t, []course{{spec: c.Spec, Forecast: f}})
 }
 
 // AtMostPer asserts that, of the runtimes that share a value of a label, never
@@ -90,54 +72,19 @@ func (c Check) FinishesBy(t testing.TB, deadline time.Time) bool {
 func (c Check) AtMostPer(t testing.TB, key string, n int) bool {
 	t.Helper()
 	f, ok := c.Forecast(t)
-	switch {
-	case !ok:
-		return false
-	case n < 1:
-		return misuse(t, "n must be at least 1")
-	case len(f.Operations) == 0:
-		return misuse(t, "no operation ever starts, so there is nothing to check")
-	}
-	byValue := map[string][]orchestration.ForecastOperation{}
-	for _, op := range f.Operations {
-		value := label.Value(op.Runtime.Labels, key)
-		byValue[value] = append(byValue[value], op)
-	}
-	if len(byValue[""]) == len(f.Operations) {
-		return misuse(t, "no runtime that starts has the label %q", key)
-	}
-
-	var first []orchestration.ForecastOperation
-	for _, value := range slices.Sorted(maps.Keys(byValue)) {
-		if crowd := firstCrowd(byValue[value], n); crowd != nil && (first == nil || crowd[n].Start.Before(first[n].Start)) {
-			first = crowd
-		}
-	}
-	if first == nil {
-		return true
-	}
-	var lines []string
-	for _, op := range first {
-		lines = append(lines, describe(op))
-	}
-	return fail(t, fmt.Sprintf("want at most %d at once per %s, but %q has %d at %s:",
-		n, key, label.Value(first[0].Runtime.Labels, key), len(first), show(first[n].Start)), lines)
+	return ok && atMostPer(t, turnsOf([]course{{spec: c.Spec, Forecast: f}}), key, n)
 }
 
-// firstCrowd returns the operations in progress at the first instant when there
-// are more than n. They come by start, and one that ends makes room at once.
-func firstCrowd(ops []orchestration.ForecastOperation, n int) (running []orchestration.ForecastOperation) {
-	for i, op := range ops {
-		running = append(running, op)
-		if len(running) <= n || i+1 < len(ops) && ops[i+1].Start.Equal(op.Start) {
-			continue
-		}
-		running = slices.DeleteFunc(running, func(other orchestration.ForecastOperation) bool { return !other.End.After(op.Start) })
-		if len(running) > n {
-			return running
-		}
-	}
-	return nil
+// AtMostDownPer asserts that no start takes a healthy runtime down if that leaves
+// more than n down among those that share its value of a label.
+//
+// Unlike [Check.AtMostPer], it counts the whole fleet, and also what is broken: a
+// runtime that matches the policy's "down" until its operation succeeds, and one
+// whose operation fails by [Check.WhatIf]. It does not count a guard's rest.
+func (c Check) AtMostDownPer(t testing.TB, key string, n int) bool {
+	t.Helper()
+	f, ok := c.Forecast(t)
+	return ok && atMostDownPer(t, turnsOf([]course{{spec: c.Spec, Forecast: f}}), downByLabels(c.Runtimes, c.Policy), key, n)
 }
 
 // Before asserts that every runtime that first selects has ended before any that

@@ -9,8 +9,12 @@
 //	rollout.AtMostPer(t, "region", 2)
 //	rollout.AtMostDownPer(t, "cluster", 1)
 //	rollout.Before(t, staging, production)
+//	rollout.NobodyIsForced(t)
 //
-// They are exact, run nothing, and give the same answer on every machine. Each
+// A [JointCheck] does the same for several rollouts that run at once, and for
+// those that are under way in a store.
+//
+// The assertions are exact, run nothing, and give the same answer on every machine. Each
 // reports whether it held. If not, it fails the test without stopping it, and
 // names the runtimes and the first instant that is wrong.
 //
