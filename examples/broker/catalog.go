@@ -19,31 +19,53 @@ import (
 	"github.com/drydock/drydock/window"
 )
 
-// catalog is the broker's own table of tenants, as a resolver.
+// catalog is the broker's own tables of tenants and their replicas, as a resolver.
 type catalog struct{ db *sql.DB }
 
-// Resolve lists every tenant. The manager keeps those that the targets select.
+// Each tenant is a cluster. Its primary has the tenant's ID, and all its databases share its window.
+const everyDatabase = `
+	SELECT id, id, 'primary', plan, region, maintenance FROM tenants
+	UNION ALL
+	SELECT replicas.id, tenant, 'replica', plan, region, maintenance FROM replicas JOIN tenants ON tenants.id = tenant`
+
+// Resolve lists every database. The manager keeps those that the targets select.
 func (c catalog) Resolve(ctx context.Context, _ orchestration.Targets) ([]orchestration.Runtime, error) {
-	rows, err := c.db.QueryContext(ctx, `SELECT id, plan, region, maintenance FROM tenants`)
+	rows, err := c.db.QueryContext(ctx, everyDatabase)
 	if err != nil {
 		return nil, err
 	}
 	defer rows.Close()
 	var runtimes []orchestration.Runtime
 	for rows.Next() {
-		var id, plan, region, maintenance string
-		if err := rows.Scan(&id, &plan, &region, &maintenance); err != nil {
+		var id, cluster, role, plan, region, maintenance string
+		if err := rows.Scan(&id, &cluster, &role, &plan, &region, &maintenance); err != nil {
 			return nil, err
 		}
 		w, err := window.Parse(maintenance)
 		if err != nil {
-			return nil, fmt.Errorf("the window of tenant %q: %w", id, err)
+			return nil, fmt.Errorf("the window of tenant %q: %w", cluster, err)
 		}
-		runtimes = append(runtimes, orchestration.Runtime{
-			ID: id, Labels: map[string]string{"plan": plan, "region": region}, Windows: []window.Window{w},
-		})
+		labels := map[string]string{"cluster": cluster, "role": role, "plan": plan, "region": region}
+		runtimes = append(runtimes, orchestration.Runtime{ID: id, Labels: labels, Windows: []window.Window{w}})
 	}
 	return runtimes, rows.Err()
+}
+
+// databasesOf returns the IDs of a tenant's primary and replicas, or none if there is no such tenant.
+func (c catalog) databasesOf(ctx context.Context, tenant string) (ids []string, err error) {
+	rows, err := c.db.QueryContext(ctx, `SELECT id FROM tenants WHERE id = $1 UNION ALL SELECT id FROM replicas WHERE tenant = $1`, tenant)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	for rows.Next() {
+		var id string
+		if err := rows.Scan(&id); err != nil {
+			return nil, err
+		}
+		ids = append(ids, id)
+	}
+	return ids, rows.Err()
 }
 
 type closingStore interface {
@@ -52,7 +74,7 @@ type closingStore interface {
 }
 
 // openDatabases opens the broker's own database and drydock's store. On
-// PostgreSQL they are two tables side by side.
+// PostgreSQL their tables are side by side.
 func openDatabases(ctx context.Context, dir, postgresURL string) (db *sql.DB, store closingStore, err error) {
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return nil, nil, err
@@ -82,24 +104,39 @@ var samples = []struct{ plan, region, maintenance string }{
 	{"standard", "us", "Sun 01:00-05:00 America/New_York"},
 }
 
-// provision creates those of n sample tenants that are missing.
-func provision(ctx context.Context, db *sql.DB, dir string, n int, replicated bool) error {
+const catalogTables = `
+	CREATE TABLE IF NOT EXISTS tenants (id TEXT PRIMARY KEY, plan TEXT NOT NULL, region TEXT NOT NULL, maintenance TEXT NOT NULL);
+	CREATE TABLE IF NOT EXISTS replicas (id TEXT PRIMARY KEY, tenant TEXT NOT NULL REFERENCES tenants)`
+
+// provision creates those of the sample tenants and their replicas that are missing.
+// Nothing is really replicated: a replica is a database that begins with the same orders.
+func provision(ctx context.Context, db *sql.DB, dir string, tenants, replicas int, shared bool) error {
 	return transact(ctx, db, func(tx *sql.Tx) error {
-		schema := `CREATE TABLE IF NOT EXISTS tenants (id TEXT PRIMARY KEY, plan TEXT NOT NULL, region TEXT NOT NULL, maintenance TEXT NOT NULL)`
-		if replicated {
-			schema = `SELECT pg_advisory_xact_lock(hashtext('tenants')); ` + schema // Replicas take turns.
+		tables := catalogTables
+		if shared {
+			tables = `SELECT pg_advisory_xact_lock(hashtext('tenants')); ` + tables // Brokers take turns.
 		}
-		if _, err := tx.ExecContext(ctx, schema); err != nil {
+		if _, err := tx.ExecContext(ctx, tables); err != nil {
 			return err
 		}
-		for i := range n {
-			id, s := fmt.Sprintf("tenant-%03d", i+1), samples[i%len(samples)]
-			result, err := tx.ExecContext(ctx, `INSERT INTO tenants VALUES ($1, $2, $3, $4) ON CONFLICT DO NOTHING`, id, s.plan, s.region, s.maintenance)
+		add := func(database tenant, orders int, insert string, values ...any) error {
+			result, err := tx.ExecContext(ctx, insert+` ON CONFLICT DO NOTHING`, values...)
 			if err != nil {
 				return err
 			}
-			if added, _ := result.RowsAffected(); added == 1 {
-				if err := (tenant{dir, id}).create(ctx, 100+i); err != nil {
+			if added, _ := result.RowsAffected(); added == 0 {
+				return nil
+			}
+			return database.create(ctx, orders)
+		}
+		for i := range tenants {
+			id, s := fmt.Sprintf("tenant-%03d", i+1), samples[i%len(samples)]
+			if err := add(tenant{dir, id}, 100+i, `INSERT INTO tenants VALUES ($1, $2, $3, $4)`, id, s.plan, s.region, s.maintenance); err != nil {
+				return err
+			}
+			for n := range replicas {
+				replica := fmt.Sprintf("%s-replica-%d", id, n+1)
+				if err := add(tenant{dir, replica}, 100+i, `INSERT INTO replicas VALUES ($1, $2)`, replica, id); err != nil {
 					return err
 				}
 			}

@@ -1,8 +1,9 @@
-// Broker is a small service broker whose tenants are SQLite databases. It
-// migrates their schemas with drydock, each in its own maintenance window, and
-// serves the API under /maintenance and the metrics at /metrics.
+// Broker is a small service broker whose tenants are clusters of SQLite databases.
+// It migrates their schemas with drydock, each in its own maintenance window, and
+// serves the API under /maintenance, the metrics at /metrics, and what each tenant
+// has ahead at /tenants/ID/maintenance.
 //
-// It needs no set-up. For replicas, give each the same -postgres and -dir.
+// It needs no set-up. For several brokers, give each the same -postgres and -dir.
 package main
 
 import (
@@ -28,15 +29,17 @@ import (
 	"github.com/drydock/drydock/orchestration"
 	"github.com/drydock/drydock/orchestration/httpapi"
 	"github.com/drydock/drydock/orchestration/metrics"
+	"github.com/drydock/drydock/window"
 )
 
 var (
 	dir         = flag.String("dir", "broker-data", "the folder of the tenants' databases")
-	postgresURL = flag.String("postgres", "", "the URL of a PostgreSQL database, for replicas (default: SQLite files in -dir)")
+	postgresURL = flag.String("postgres", "", "the URL of a PostgreSQL database, for several brokers (default: SQLite files in -dir)")
 	listen      = flag.String("listen", "127.0.0.1:8080", "the address to serve on")
 	tenants     = flag.Int("tenants", 12, "how many sample tenants there should be")
+	replicas    = flag.Int("replicas", 0, "how many replicas each sample tenant should have beside its primary")
 	webhookURL  = flag.String("webhook", "", "the URL to post notices to (default: log them)")
-	lease       = flag.Duration("lease", 15*time.Second, "how long a dead replica keeps its rollouts")
+	lease       = flag.Duration("lease", 15*time.Second, "how long a dead broker keeps its rollouts")
 )
 
 func main() {
@@ -57,23 +60,30 @@ func run(ctx context.Context) error {
 	}
 	defer db.Close()
 	defer store.Close()
-	if err := provision(ctx, db, *dir, *tenants, *postgresURL != ""); err != nil {
+	if err := provision(ctx, db, *dir, *tenants, *replicas, *postgresURL != ""); err != nil {
 		return err
 	}
 
-	migrate := orchestration.Kind{Executor: migrator(*dir, store), Parameters: map[string]string{"version": "2"}}
+	// Whatever rollouts are under way, at most one database of a cluster is down.
+	policy, err := window.NewPolicy(window.PolicySpec{Guards: []window.GuardSpec{{Name: "quorum", Per: "cluster", MaxDown: "1"}}})
+	if err != nil {
+		return err
+	}
+	migrate := orchestration.Kind{Executor: newMigrator(*dir, store), Parameters: map[string]string{"version": "2"}}
 	manager, err := orchestration.New(orchestration.Config{
 		Store:    store,
 		Resolver: catalog{db},
 		Kinds:    map[string]orchestration.Kind{"": migrate, "upgradeKyma": migrate},
 		Notifier: webhook(*webhookURL),
+		Verifier: prober{*dir},
+		Policy:   policy,
 		Lease:    *lease,
 		Logger:   logger,
 	})
 	if err != nil {
 		return err
 	}
-	handler, err := routes(manager, logger)
+	handler, err := routes(manager, catalog{db}, logger)
 	if err != nil {
 		return err
 	}
@@ -99,7 +109,7 @@ func run(ctx context.Context) error {
 	return nil
 }
 
-func routes(manager *orchestration.Manager, logger logr.Logger) (http.Handler, error) {
+func routes(manager *orchestration.Manager, tenants catalog, logger logr.Logger) (http.Handler, error) {
 	token := cmp.Or(os.Getenv("BROKER_TOKEN"), rand.Text())
 	if os.Getenv("BROKER_TOKEN") == "" {
 		slog.Info("$BROKER_TOKEN is not set, so this run has one of its own", "token", token)
@@ -120,6 +130,7 @@ func routes(manager *orchestration.Manager, logger logr.Logger) (http.Handler, e
 
 	mux := http.NewServeMux()
 	mux.Handle("/maintenance/", http.StripPrefix("/maintenance", api))
+	mux.Handle("GET /tenants/{tenant}/maintenance", maintenancePage{authorizer: authorizer, catalog: tenants, manager: manager})
 	mux.Handle("GET /metrics", promhttp.Handler())
 	return mux, nil
 }

@@ -9,44 +9,12 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"strconv"
 
 	"github.com/drydock/drydock/executor/update"
-	"github.com/drydock/drydock/orchestration"
-	"github.com/drydock/drydock/storage"
 )
 
-// schema is what a tenant should be at.
-type schema struct {
-	Version int `json:"version"`
-}
-
-// migrations[v] leads to version v.
-var migrations = map[int]string{
-	2: `UPDATE orders SET price = price * 100; ALTER TABLE orders RENAME COLUMN price TO cents`,
-	3: `CREATE UNIQUE INDEX one_each ON orders (reference)`,
-}
-
-// migrator brings each tenant to the version in the operation's parameters.
-func migrator(dir string, store storage.Store) orchestration.Executor {
-	return update.Executor(func(ctx context.Context, op orchestration.Operation) (update.Config[schema], schema, error) {
-		t := tenant{dir, op.Runtime.ID}
-		config := update.Config[schema]{Name: t.id, Workload: t, Keeper: update.InStore(store), Baseline: t.schema}
-		current, err := t.schema(ctx)
-		if err != nil {
-			return config, schema{}, orchestration.Temporary(err)
-		}
-		// A wrong version is refused here, while the tenant is still in service.
-		version, _ := strconv.Atoi(op.Parameters["version"])
-		if version < current.Version || version > len(migrations)+1 {
-			err = fmt.Errorf("no migration leads from version %d to %q", current.Version, op.Parameters["version"])
-		}
-		return config, schema{version}, err
-	})
-}
-
-// tenant is one SQLite database, as an [update.Workload]. The last row of its
-// table "runs" has its version, and says whether it is in service.
+// tenant is one SQLite database of a tenant, its primary or a replica, as an [update.Workload].
+// The last row of its table "runs" has its version, and says whether it is in service.
 type tenant struct{ dir, id string }
 
 func (t tenant) path(suffix string) string { return filepath.Join(t.dir, t.id+suffix+".db") }
@@ -139,14 +107,14 @@ func (t tenant) Restore(ctx context.Context, run update.Run[schema]) (string, er
 			if err := tx.QueryRowContext(ctx, lastRun).Scan(&id, &state, &version); err != nil || id == run.ID {
 				return err
 			}
-			for ; version < run.Spec.Version; version++ {
-				if _, err := tx.ExecContext(ctx, migrations[version+1]); ctx.Err() != nil {
+			for _, statement := range route(version, run.Spec.Version) {
+				if _, err := tx.ExecContext(ctx, statement); ctx.Err() != nil {
 					return ctx.Err()
 				} else if err != nil {
 					return update.Permanent(err)
 				}
 			}
-			_, err := tx.ExecContext(ctx, `INSERT INTO runs VALUES (?, ?, ?)`, run.ID, update.Running, version)
+			_, err := tx.ExecContext(ctx, `INSERT INTO runs VALUES (?, ?, ?)`, run.ID, update.Running, run.Spec.Version)
 			return err
 		})
 	})
