@@ -214,19 +214,28 @@ func (w *forecastWorld) drive(t *testing.T) (forecasts []orchestration.Forecast,
 		clock.Set(next)
 	}
 
-	view, err := m.View(ctx, id)
+	o, err := m.Get(ctx, id)
 	require.NoError(t, err)
-	got := forecastOutcome{Operations: map[string]string{}}
-	for op := range view.Operations() {
-		got.Operations[op.Runtime.ID] = forecastTurn(op.Wave, op.State, op.StartedAt, op.EndedAt, op.Window, op.Forced)
-	}
-	got.conclude(view.Orchestration().EndedAt, view.Orchestration().Pause)
 	// These rightly named the pause that they were in. Work that was still in
 	// progress may since have given it another cause.
 	for _, i := range madeInPause {
-		forecasts[i].Pause = view.Orchestration().Pause
+		forecasts[i].Pause = o.Pause
 	}
-	return forecasts, got
+	return forecasts, outcomeInStore(t, m, id)
+}
+
+// outcomeInStore leaves out the operations that were skipped, as a forecast's do.
+func outcomeInStore(t *testing.T, m *orchestration.Manager, id string) forecastOutcome {
+	view, err := m.View(t.Context(), id)
+	require.NoError(t, err)
+	got := forecastOutcome{Operations: map[string]string{}}
+	for op := range view.Operations() {
+		if op.State != orchestration.Skipped {
+			got.Operations[op.Runtime.ID] = forecastTurn(op.Wave, op.State, op.StartedAt, op.EndedAt, op.Window, op.Forced)
+		}
+	}
+	got.conclude(view.Orchestration().EndedAt, view.Orchestration().Pause)
+	return got
 }
 
 type forecastDice struct{ *rand.Rand }

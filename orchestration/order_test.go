@@ -42,6 +42,7 @@ func TestAFailureHoldsThoseBehindItUntilARetrySucceeds(t *testing.T) {
 		assert.Equal(t, "a1 pending, a2 failed, b1 succeeded, b2 succeeded", o.states())
 		assert.Equal(t, strategy.WaitOrder, o.explain("a1").Code)
 		assert.Contains(t, o.explain("a1").Message, `a1 waits for a2, which comes before it in cluster "a" and has failed`)
+		assert.True(t, o.get().Waiting.NeedsPerson)
 
 		w.until("00:30")
 		o.retry(orch.RetryRequest{})
@@ -198,5 +199,18 @@ func TestAnOrderOrAWavesOwnPaceShutsTheFirstReleaseOut(t *testing.T) {
 		w.ok(o.update(func(s *orch.Spec) { s.Waves[0].Parallel = count(1) }))
 		w.until("00:02")
 		assert.Equal(t, []int{2, 2}, formats("up"))
+	})
+}
+
+func TestABrokenPrimaryBehindItsHealthyReplicaNeedsAPerson(t *testing.T) {
+	scenario(t, "", func(t *testing.T, w *world) {
+		w.members("primary", "a1", "health", "failing")
+		w.members("replica", "a2")
+		w.publish(`{"guards": [{"per": "cluster", "maxDown": 1}], "down": {"health": "failing"}}`)
+		o, _ := w.launch(orch.Spec{Order: replicasFirst})
+		w.settle()
+		assert.Equal(t, strategy.WaitGuard, o.get().Waiting.Code)
+		assert.True(t, o.get().Waiting.NeedsPerson)
+		assert.True(t, o.explain("a1").NeedsPerson)
 	})
 }

@@ -196,8 +196,11 @@ func (j *jointSimulation) supersede() error {
 			later = append(later, successor)
 			continue
 		}
+		if successor.plan().Halt.Cause != "" {
+			continue // It pauses as it begins, and so takes nothing.
+		}
 		for _, old := range j.members {
-			if !successor.r.committed.header.supersedes(&old.r.committed.header) {
+			if old.finished() || !successor.r.committed.header.supersedes(&old.r.committed.header) {
 				continue
 			}
 			if err := old.giveWay(successor.r); err != nil {

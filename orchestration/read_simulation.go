@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/drydock/drydock/internal/record"
 	"github.com/drydock/drydock/orchestration/internal/claim"
 	"github.com/drydock/drydock/orchestration/internal/outbox"
 	"github.com/drydock/drydock/strategy"
@@ -28,6 +29,7 @@ type simulation struct {
 
 	// changed says that the strategy has been told something since the last plan.
 	changed     bool
+	halt        strategy.Halt // the last that a plan had, or zero
 	awaitsGuard bool
 	wake        time.Time // zero if only another's end can change anything
 	plans       int
@@ -153,8 +155,7 @@ func (s *simulation) startAll(ctx context.Context) error {
 		if s.plans%256 == 0 && ctx.Err() != nil {
 			return ctx.Err()
 		}
-		plan := s.waves.Next(now)
-		s.trace()
+		plan := s.plan()
 		acted, err := s.follow(plan)
 		if err != nil {
 			return err
@@ -164,6 +165,17 @@ func (s *simulation) startAll(ctx context.Context) error {
 			return nil
 		}
 	}
+}
+
+// plan asks the strategy what to do now. A halt pauses the rollout for good, as only a person ends a pause.
+func (s *simulation) plan() strategy.Plan {
+	plan := s.waves.Next(s.world.now)
+	s.trace()
+	if plan.Halt.Cause != "" {
+		s.halt = plan.Halt
+		s.waves.SetPaused(true)
+	}
+	return plan
 }
 
 // follow does the first thing that a plan allows, and reports whether there was any.
@@ -267,6 +279,7 @@ func (s *simulation) callOff(op *operation, state State) error {
 
 // giveWay skips the pending operations on the runtimes of a rollout that supersedes this one.
 func (s *simulation) giveWay(successor *rollout) error {
+	s.plan() // It came first, so a halt that is due at this instant comes first too.
 	for _, claimed := range successor.operations {
 		op := s.r.byRuntime[claimed.Runtime.ID]
 		if op == nil || !claimed.claimsRuntime() {
@@ -301,14 +314,16 @@ func (s *simulation) conclude() {
 	if s.finished() {
 		return
 	}
-	plan := s.waves.Next(s.world.now)
+	obstacle := s.r.obstacle(s.plan())
 	switch pause := s.r.committed.header.Pause; {
 	case pause != nil:
 		s.pause = new(*pause)
 	case s.r.heldByPauseOfAll():
 		s.pause = &Pause{Cause: strategy.CauseUser, Message: s.r.committed.pauseOfAll().String()}
+	case obstacle == nil && s.halt.Cause != "":
+		s.pause = &Pause{Cause: s.halt.Cause, Message: record.Clip(s.halt.Message), Cleared: true}
 	default:
-		s.pause = s.r.obstacle(plan)
+		s.pause = obstacle
 	}
 }
 

@@ -15,19 +15,21 @@ func (r *rollout) reviewNotices(op *operation, waveOpens, now time.Time) (issued
 		return false, time.Time{}
 	}
 	notBefore := r.committed.header.postponement(op.NotBefore)
+	ready := latest(now, waveOpens, r.spec().Start, notBefore, op.NextCall)
+	immediate := r.startsImmediately(op, ready)
 	situation := outbox.Situation{
 		Attempt:   op.Attempt,
-		Request:   outbox.Request{NotBefore: notBefore, Immediate: op.Immediate},
+		Request:   outbox.Request{NotBefore: notBefore, Immediate: immediate},
 		PeriodEnd: now.Add(r.spec().Notice),
 		FirstStart: func(from time.Time) outbox.Announcement {
-			first, ok := r.earliest(op, latest(from, now, waveOpens, r.spec().Start, notBefore, op.NextCall))
+			first, ok := r.earliest(op, latest(from, ready))
 			if !ok {
 				return outbox.Announcement{NotBefore: latest(from, now)}
 			}
 			return outbox.Announcement{NotBefore: first.at, Window: &first.window, Forced: first.forced}
 		},
 	}
-	if op.Immediate {
+	if immediate {
 		situation.PeriodEnd = now
 	}
 	log, start := op.Notices.Review(situation)

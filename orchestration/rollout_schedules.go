@@ -82,6 +82,15 @@ func (r *rollout) earliest(op *operation, from time.Time) (opportunity, bool) {
 	return opportunity{at: at, window: r.usablePart(op, span), forced: ok && r.isForced(op, at)}, ok
 }
 
+// startsImmediately reports whether an operation is immediate, and still will be at its first opportunity from a time.
+func (r *rollout) startsImmediately(op *operation, from time.Time) bool {
+	if op.ImmediateUntil.IsZero() {
+		return op.Immediate
+	}
+	first, ok := r.earliest(op, from)
+	return ok && first.at.Before(op.ImmediateUntil)
+}
+
 // usablePart cuts a window short for an operation that is immediate until a time.
 // Like any window, it then ends an estimate after the last start that it allows.
 func (r *rollout) usablePart(op *operation, span window.Span) window.Span {

@@ -44,7 +44,7 @@ func (w *Waves) Waiting(now time.Time) (Wait, bool) {
 			break // no later wave can start sooner
 		}
 	}
-	return w.explain(best, now), true
+	return w.explain(best.leader(), now), true
 }
 
 func (w *Waves) explain(e *entry, now time.Time) Wait {

@@ -128,6 +128,20 @@ func (p *Parallel) moveFront(c *cohort, front int16) {
 	}
 }
 
+// needsPerson reports whether the member that holds the others has failed, or waits behind broken runtimes.
+func (c *cohort) needsPerson() bool {
+	first := c.firstUncleared()
+	return states[first.phase] == Failed || first.phase == pending && first.buckets.stuckBucket() != nil
+}
+
+// leader returns the pending entry that e waits for, as that can start sooner, or else e.
+func (e *entry) leader() *entry {
+	if e.behind() && e.cohort.firstUncleared().phase == pending {
+		return e.cohort.firstUncleared()
+	}
+	return e
+}
+
 // orderClause explains why an entry is behind.
 func (p *Parallel) orderClause(e *entry) string {
 	first := e.cohort.firstUncleared()

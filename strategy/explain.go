@@ -48,7 +48,7 @@ func (p *Parallel) explain(e *entry, now time.Time, b barrier) Wait {
 	if !until.IsZero() {
 		until = until.UTC()
 	}
-	needsPerson := code == WaitGuard && e.buckets.stuckBucket() != nil
+	needsPerson := code == WaitGuard && e.buckets.stuckBucket() != nil || code == WaitOrder && e.cohort.needsPerson()
 	return Wait{ID: e.id, Code: code, Message: e.id + " " + clause + ".", Until: until, NeedsPerson: needsPerson}
 }
 

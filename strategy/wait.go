@@ -43,7 +43,8 @@ type Wait struct {
 	Message string `json:"message"`
 	// Until is when the wait should end, or zero if that is not known.
 	Until time.Time `json:"until,omitzero"`
-	// NeedsPerson is set beside WaitGuard if broken runtimes alone keep the item back.
+	// NeedsPerson is set beside WaitGuard if broken runtimes alone keep the item back, and
+	// beside WaitOrder if the item that it waits for has failed or is kept back in that way.
 	NeedsPerson bool `json:"needsPerson,omitempty"`
 }
 
