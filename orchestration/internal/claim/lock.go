@@ -97,8 +97,19 @@ func ReadLocks(ctx context.Context, store storage.Store, runtimes []string) ([]L
 		return nil, err
 	}
 	locks := make([]Lock, len(runtimes))
+	// Most runtimes have seen the same orchestrations, so their locks are decoded once.
+	// They can share a record, as its maps are replaced and never changed.
+	decoded := map[string]lockRecord{}
 	for i, runtime := range runtimes {
+		stored, exists := found[keys[i]]
+		if same, ok := decoded[string(stored.Value)]; ok && exists {
+			locks[i] = Lock{key: keys[i], version: stored.Version, record: same}
+			continue
+		}
 		locks[i] = LockOf(found, runtime)
+		if exists && locks[i].unreadable == nil {
+			decoded[string(stored.Value)] = locks[i].record
+		}
 	}
 	return locks, nil
 }
