@@ -1,6 +1,7 @@
 package strategy
 
 import (
+	"context"
 	"time"
 
 	"github.com/drydock/drydock/window"
@@ -97,8 +98,9 @@ type entry struct {
 	id          string
 	membership
 	lane     *lane
-	buckets  *gate // one of each limit
-	hold     *Hold // nil for none
+	buckets  *gate                              // one of each limit
+	hold     *Hold                              // nil for none
+	run      func(context.Context, Start) error // only in a Pool
 	wave     int16
 	phase    phase
 	inserted bool

@@ -12,6 +12,9 @@ import (
 // maxStarts bounds a plan, and so a driver's commit.
 const maxStarts = 1024
 
+// maxSpare bounds the entries that are kept for reuse.
+const maxSpare = 2048
+
 // Start proposes that an item start now.
 type Start struct {
 	// ID names the item.
@@ -53,6 +56,7 @@ type Parallel struct {
 	lastStart time.Time
 
 	entries map[string]*entry // by ID
+	spare   []*entry          // forgotten, and to be used again
 	all     tally
 	guarded guarded
 	ordered ordered
@@ -117,7 +121,8 @@ func (p *Parallel) insert(item *Item) (*entry, error) {
 	if p.entries[item.ID] != nil {
 		return nil, fmt.Errorf("item %q was already inserted", item.ID)
 	}
-	e := &entry{lane: p.queue.enrol(groupOf(item, p.pace))}
+	e := p.newEntry()
+	e.lane = p.queue.enrol(groupOf(item, p.pace))
 	e.owner = e
 	e.id = item.ID
 	e.buckets = p.bucketsFor(e, item, phase)
@@ -132,6 +137,22 @@ func (p *Parallel) forget(e *entry) {
 	p.move(e, canceled)
 	p.queue.release(e.lane.group)
 	delete(p.entries, e.id)
+	if len(p.spare) < maxSpare {
+		p.spare = append(p.spare, e)
+	}
+}
+
+// newEntry returns an empty entry. It prefers one that was forgotten, which is
+// still in the processor's cache.
+func (p *Parallel) newEntry() *entry {
+	if len(p.spare) == 0 {
+		return new(entry)
+	}
+	last := len(p.spare) - 1
+	e := p.spare[last]
+	p.spare = p.spare[:last]
+	*e = entry{}
+	return e
 }
 
 // pendingEntries yields the entries in that phase, in no order.

@@ -58,7 +58,6 @@ type Pool struct {
 
 	mu       sync.Mutex
 	core     *Parallel
-	funcs    map[*entry]func(context.Context, Start) error
 	failures []*Failure
 	workers  int         // goroutines, the scout among them
 	scouting bool        // a goroutine is on its way to look for work
@@ -76,7 +75,7 @@ func NewPool(ctx context.Context, config PoolConfig) (*Pool, error) {
 	if err != nil {
 		return nil, err
 	}
-	p := &Pool{ctx: ctx, clock: config.Clock, core: core, funcs: map[*entry]func(context.Context, Start) error{}}
+	p := &Pool{ctx: ctx, clock: config.Clock, core: core}
 	p.idle.L, p.caughtUp.L = &p.mu, &p.mu
 	return p, nil
 }
@@ -103,7 +102,7 @@ func (p *Pool) Insert(item Item, run func(ctx context.Context, start Start) erro
 	if err != nil {
 		return err
 	}
-	p.funcs[e] = run
+	e.run = run
 	p.sendScout()
 	if p.backlog++; p.backlog >= maxBacklog && p.scouting {
 		p.caughtUp.Wait()
@@ -157,7 +156,6 @@ func (p *Pool) Wait() error {
 	last := p.core.lastStart
 	p.core = newParallel(p.core.pace)
 	p.core.lastStart = last
-	p.funcs = map[*entry]func(context.Context, Start) error{}
 	p.failures = nil
 	p.sleep(time.Time{}, time.Time{})
 	return err
@@ -222,7 +220,7 @@ func (p *Pool) work() {
 	p.mu.Lock()
 	p.scouting = false
 	for e = p.take(); e != nil; e = p.take() {
-		run, start := p.funcs[e], Start{e.id, e.lane.group.span}
+		run, start := e.run, Start{e.id, e.lane.group.span}
 		p.mu.Unlock()
 		err := call(p.ctx, run, start)
 		p.mu.Lock()
@@ -263,7 +261,7 @@ func (p *Pool) finish(e *entry, err error) {
 	if err != nil {
 		p.failures = append(p.failures, &Failure{e.id, err})
 	}
-	delete(p.funcs, e)
+	e.run = nil
 	p.core.forget(e)
 }
 
