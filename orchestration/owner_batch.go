@@ -99,6 +99,8 @@ func (b *batch) logEvents(id string) {
 // commit sends a batch, and reports whether it has landed.
 func (o *owner) commit(ctx context.Context, b *batch) (landed bool, err error) {
 	o.commits.begin(b, o.rollout.committed)
+	waitForPreview := o.locks.beginPreview(ctx, o.rollout, b)
+	defer waitForPreview()
 	return o.settle(ctx)
 }
 

@@ -30,7 +30,8 @@ type locks struct {
 	// unreadable wait for their locks' records to change.
 	unreadable queue
 	// stale are the pending operations whose locks have to be read.
-	stale queue
+	stale   queue
+	preview lockPreview
 
 	// wary is set once a commit has met a lock that the owner did not know of.
 	wary bool
@@ -101,6 +102,23 @@ func (l *locks) distrust() {
 	// Until it is wary, the owner takes locks unread, which explains the refusal.
 	l.heldStale = l.wary
 	l.wary = true
+	l.preview = lockPreview{}
+}
+
+// takesUnread reports whether the owner takes locks without reading them. The first
+// orchestration of a kind seldom finds a lock's record. It saves the round trip
+// until a commit, which expects there to be none, is refused.
+func (l *locks) takesUnread(s *summary) bool {
+	return s.header.Serial == 1 && s.header.Spec.Reverts == "" && !l.wary
+}
+
+// beginPreview reads the next starts' locks while b is being committed, unless
+// other orchestrations have been found to be at work on the same runtimes.
+func (l *locks) beginPreview(ctx context.Context, r *rollout, b *batch) (wait func()) {
+	if l.wary || l.takesUnread(r.committed) {
+		return func() {}
+	}
+	return l.preview.begin(ctx, l.store, r, b)
 }
 
 // admission is a proposed start that may go ahead, with the free lock that it is to take.
@@ -194,12 +212,13 @@ func (l *locks) readFacts(ctx context.Context, s *summary, runtimes []string) ([
 	for i, runtime := range runtimes {
 		facts[i] = claim.Facts{Lock: claim.Unused(runtime), Successor: successors[runtime]}
 	}
-	// The first orchestration of a kind seldom finds a lock's record. It saves the
-	// round trip until a commit, which expects there to be none, is refused.
-	if s.header.Serial == 1 && s.header.Spec.Reverts == "" && !l.wary {
+	if l.takesUnread(s) {
 		return facts, nil
 	}
-	found, err := claim.ReadLocks(ctx, l.store, runtimes)
+	found, complete := l.preview.take(runtimes)
+	if !complete {
+		found, err = claim.ReadLocks(ctx, l.store, runtimes)
+	}
 	for i, lock := range found {
 		facts[i].Lock = lock
 	}

@@ -124,6 +124,9 @@ func (l Lock) Version() storage.Version { return l.version }
 // Holder is the ID of the orchestration that has an operation in progress on the runtime, or empty.
 func (l Lock) Holder() string { return l.record.Holder }
 
+// IsFree reports whether the lock is known to have no holder.
+func (l Lock) IsFree() bool { return l.Holder() == "" && l.unreadable == nil }
+
 // Counted reports whether the guards count the holder's operation.
 func (l Lock) Counted() bool { return l.record.Counted }
 
