@@ -35,13 +35,25 @@ type spanJSON struct {
 
 // MarshalJSON writes {"begin": T, "end": T}, with null for an absent bound.
 func (s Span) MarshalJSON() ([]byte, error) {
-	bound := func(t time.Time) *time.Time {
-		if t.IsZero() {
-			return nil
-		}
-		return new(t.UTC())
+	// Every started operation stores a span, and a nested json.Marshal would take twice as long.
+	data := make([]byte, 0, 96)
+	data, err := appendBound(append(data, `{"begin":`...), s.Begin)
+	if err != nil {
+		return nil, err
 	}
-	return json.Marshal(spanJSON{bound(s.Begin), bound(s.End)})
+	data, err = appendBound(append(data, `,"end":`...), s.End)
+	if err != nil {
+		return nil, err
+	}
+	return append(data, '}'), nil
+}
+
+func appendBound(data []byte, t time.Time) ([]byte, error) {
+	if t.IsZero() {
+		return append(data, "null"...), nil
+	}
+	data, err := t.UTC().AppendText(append(data, '"'))
+	return append(data, '"'), err
 }
 
 // UnmarshalJSON reads what MarshalJSON writes.
