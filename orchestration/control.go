@@ -8,9 +8,9 @@ import (
 	"time"
 
 	"github.com/drydock/drydock/internal/record"
+	"github.com/drydock/drydock/internal/sleep"
 	"github.com/drydock/drydock/orchestration/internal/journal"
 	"github.com/drydock/drydock/orchestration/internal/lease"
-	"github.com/drydock/drydock/orchestration/internal/wake"
 	"github.com/drydock/drydock/storage"
 )
 
@@ -118,7 +118,7 @@ func (m *Manager) readForControl(ctx context.Context, request *controlRequest, m
 	if err != nil || !mayWait || s.progress.RightOfWay <= 0 {
 		return s, err
 	}
-	if err := wake.Sleep(ctx, min(s.progress.RightOfWay, maxRightOfWay)); err != nil {
+	if err := sleep.For(ctx, min(s.progress.RightOfWay, maxRightOfWay)); err != nil {
 		return nil, err
 	}
 	return request.identity.read(ctx, m.store, request.id)

@@ -18,5 +18,7 @@
 // [Manager.Cancel], [Manager.Retry] and others). A control is durable and
 // visible once it has returned, and is safe to repeat.
 //
-// To learn when a rollout would finish without running it, use [Preview].
+// To learn when a rollout would finish without running it, use [Preview]. A
+// [JointView] forecasts several together, and advises on what would meet a date.
+// [Manager.Upcoming] tells one runtime's owner when its turn is.
 package orchestration

@@ -6,7 +6,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/drydock/drydock/orchestration/internal/wake"
+	"github.com/drydock/drydock/internal/sleep"
 )
 
 // Start drives every orchestration of this manager's kinds until ctx ends, and
@@ -29,7 +29,7 @@ func (m *Manager) Start(ctx context.Context) error {
 		for _, id := range ids {
 			a.adopt(id)
 		}
-		if wake.Sleep(ctx, m.config.PollInterval) != nil {
+		if sleep.For(ctx, m.config.PollInterval) != nil {
 			return nil
 		}
 	}
@@ -72,7 +72,7 @@ func (a *adopter) drive(o *owner) {
 		if permanent(err) {
 			delay = max(delay, time.Minute) // Until a person has mended it.
 		}
-		if wake.Sleep(a.ctx, delay) != nil {
+		if sleep.For(a.ctx, delay) != nil {
 			return
 		}
 	}

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"time"
 
+	"github.com/drydock/drydock/internal/down"
 	"github.com/drydock/drydock/internal/record"
 	"github.com/drydock/drydock/orchestration/internal/guard"
 	"github.com/drydock/drydock/orchestration/internal/hook"
@@ -174,7 +175,7 @@ func (g *guarding) end(w *record.Writes, r *rollout, op *operation, now time.Tim
 
 func (s *summary) ending(state State, at time.Time) guard.Ending {
 	spec := &s.header.Spec
-	return guard.Ending{Orchestration: s.id, Kind: spec.Kind, Reverts: spec.Reverts, State: strategy.State(state), At: at}
+	return guard.Ending{Orchestration: s.id, Kind: spec.Kind, Reverts: spec.Reverts, Outcome: down.Outcome(state), At: at}
 }
 
 // mayStart reports whether the next commit may have starts, which it may unless they could not be counted.
@@ -201,7 +202,7 @@ func (g *guarding) endTurn(b *batch, landed bool) {
 
 // awaitChange has the owner woken when an operation that waits for a guard may be free to start.
 func (g *guarding) awaitChange(plan strategy.Plan, signal wake.Signal) {
-	if plan.Guards != strategy.NoGuardWait {
+	if plan.Guards != down.NoWait {
 		g.config.ledger.AwaitChange(signal, g.revision)
 	}
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"time"
 
+	"github.com/drydock/drydock/internal/down"
 	"github.com/drydock/drydock/strategy"
 )
 
@@ -147,7 +148,7 @@ func (o *owner) needsPerson(plan strategy.Plan, now time.Time) bool {
 		return g.needsPerson
 	}
 	resolving := !r.committed.progress.Sealed || r.working.Inserted != r.committed.header.lastInsert() || o.targets.undecided
-	scheduled := len(plan.Start) > 0 || !plan.Wake.IsZero() || plan.Guards == strategy.WaitsForBusy
+	scheduled := len(plan.Start) > 0 || !plan.Wake.IsZero() || plan.Guards == down.WaitsForBusy
 	verifying := o.verification.awaited(r, plan) && o.verification.verifier != nil
 	return !resolving && !scheduled && !verifying && !o.locks.waiting()
 }

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/drydock/drydock/internal/down"
 	"github.com/drydock/drydock/internal/record"
 	"github.com/drydock/drydock/orchestration/internal/lease"
 	"github.com/drydock/drydock/strategy"
@@ -27,7 +28,7 @@ func (o *owner) prepare(ctx context.Context, plan strategy.Plan, at moment) (b *
 			}
 		}
 		o.session.planWake = plan.Wake
-		o.session.awaitsGuard = plan.Guards != strategy.NoGuardWait
+		o.session.awaitsGuard = plan.Guards != down.NoWait
 		o.guarding.awaitChange(plan, o.signal)
 		if again, err = o.decide(ctx, b, plan, at); err != nil {
 			return nil, false, err

@@ -7,9 +7,9 @@ import (
 	"time"
 
 	"github.com/drydock/drydock/internal/record"
+	"github.com/drydock/drydock/internal/sleep"
 	"github.com/drydock/drydock/orchestration/internal/lease"
 	"github.com/drydock/drydock/orchestration/internal/policyfeed"
-	"github.com/drydock/drydock/orchestration/internal/wake"
 	"github.com/drydock/drydock/orchestration/internal/watch"
 	"github.com/drydock/drydock/strategy"
 )
@@ -75,7 +75,7 @@ func (o *owner) beginSession(ctx context.Context, mode mode, held *lease.Lease, 
 	graceOver := make(chan struct{})
 	cancelGrace := context.AfterFunc(ctx, func() {
 		defer close(graceOver)
-		_ = wake.Sleep(executors, grace)
+		_ = sleep.For(executors, grace)
 		endExecutors(ErrShutdown)
 	})
 	hooks, endHooks := context.WithCancel(ctx)

@@ -7,9 +7,9 @@ import (
 	"slices"
 	"time"
 
+	"github.com/drydock/drydock/internal/down"
 	"github.com/drydock/drydock/internal/record"
 	"github.com/drydock/drydock/orchestration/internal/claim"
-	"github.com/drydock/drydock/strategy"
 )
 
 // A jointSimulation runs rollouts side by side on simulated time. At each instant
@@ -32,7 +32,7 @@ type simulatedWorld struct {
 	locks   map[string]claim.Lock
 	waiters map[string][]runRef // by the runtime whose lock they wait for
 	// guards has a copy of each of the rollouts' guards, by the original.
-	guards map[*strategy.Guards]*strategy.Guards
+	guards map[*down.Census]*down.Census
 }
 
 // runRef names the run of one rollout's operation.
@@ -107,13 +107,13 @@ func checkForecast(rollouts []*rollout, whatIf WhatIf) error {
 }
 
 // forkGuards returns copies of the rollouts' guards that a simulation may change.
-func forkGuards(rollouts []*rollout, now time.Time) map[*strategy.Guards]*strategy.Guards {
+func forkGuards(rollouts []*rollout, now time.Time) map[*down.Census]*down.Census {
 	byID := map[string]*rollout{}
 	for _, r := range rollouts {
 		byID[r.id()] = r
 	}
 	// Only the simulated operations go on. Any other is taken to succeed at once.
-	settle := func(runtime string, c strategy.Condition) strategy.Condition {
+	settle := func(runtime string, c down.Condition) down.Condition {
 		r := byID[c.Rollout]
 		switch {
 		case !c.InProgress:
@@ -125,11 +125,11 @@ func forkGuards(rollouts []*rollout, now time.Time) map[*strategy.Guards]*strate
 		}
 		return c
 	}
-	forks := map[*strategy.Guards]*strategy.Guards{}
+	forks := map[*down.Census]*down.Census{}
 	for _, r := range rollouts {
 		if r.guards != nil && forks[r.guards] == nil {
 			// Until the whole fleet has been listed, the targets are all that is known of it.
-			targeted := func() *strategy.Survey { return strategy.NewSurvey(r.policy.Value, targetedBy(rollouts), now) }
+			targeted := func() *down.Survey { return down.NewSurvey(r.policy.Value, targetedBy(rollouts), now) }
 			forks[r.guards] = r.guards.Fork(targeted, settle)
 		}
 	}

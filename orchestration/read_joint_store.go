@@ -8,8 +8,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/drydock/drydock/internal/down"
 	"github.com/drydock/drydock/orchestration/internal/guard"
-	"github.com/drydock/drydock/strategy"
 	"github.com/drydock/drydock/window"
 )
 
@@ -48,7 +48,7 @@ type jointReader struct {
 	previewer previewer
 	store     storeState
 	// guards has the guards of the stored policies, by their JSON.
-	guards map[string]*strategy.Guards
+	guards map[string]*down.Census
 	// serial is above that of every orchestration which has been added.
 	serial int64
 }
@@ -62,7 +62,7 @@ func (m *Manager) newJointReader(ctx context.Context) (j *jointReader, err error
 	}
 	now := m.now()
 	j = &jointReader{
-		manager: m, joint: &JointView{at: now}, guards: map[string]*strategy.Guards{},
+		manager: m, joint: &JointView{at: now}, guards: map[string]*down.Census{},
 		previewer: previewer{resolver: m.config.Resolver, policy: policy, calculator: window.NewCalculator(policy, nil), at: now},
 	}
 	if j.store, err = readStoreState(ctx, m.store); err != nil {
@@ -75,7 +75,7 @@ func (m *Manager) newJointReader(ctx context.Context) (j *jointReader, err error
 }
 
 // readGuards surveys the fleet afresh if the manager has a resolver, and otherwise takes the survey in the store.
-func (m *Manager) readGuards(ctx context.Context, policy *window.Policy, now time.Time) (*strategy.Guards, error) {
+func (m *Manager) readGuards(ctx context.Context, policy *window.Policy, now time.Time) (*down.Census, error) {
 	if m.config.Resolver == nil {
 		return guard.Read(ctx, m.store, policy)
 	}
@@ -83,7 +83,7 @@ func (m *Manager) readGuards(ctx context.Context, policy *window.Policy, now tim
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", guard.FleetSubject, err)
 	}
-	return guard.ReadWith(ctx, m.store, policy, strategy.NewSurvey(policy, fleet, now))
+	return guard.ReadWith(ctx, m.store, policy, down.NewSurvey(policy, fleet, now))
 }
 
 func (j *jointReader) addUnfinished(ctx context.Context) error {
@@ -129,7 +129,7 @@ func (j *jointReader) addStored(ctx context.Context, id string) error {
 }
 
 // guardsOf returns the guards of a rollout's stored policy. Rollouts under the same policy share them.
-func (j *jointReader) guardsOf(ctx context.Context, r *rollout) (guards *strategy.Guards, err error) {
+func (j *jointReader) guardsOf(ctx context.Context, r *rollout) (guards *down.Census, err error) {
 	policy := string(r.policy.JSON)
 	if j.guards[policy] == nil {
 		j.guards[policy], err = j.manager.readGuards(ctx, r.policy.Value, j.joint.at)

@@ -6,8 +6,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/drydock/drydock/internal/down"
 	"github.com/drydock/drydock/orchestration/internal/policyfeed"
-	"github.com/drydock/drydock/strategy"
 	"github.com/drydock/drydock/window"
 )
 
@@ -83,7 +83,7 @@ type previewer struct {
 	resolver   RuntimeResolver
 	policy     *window.Policy
 	calculator *window.Calculator
-	guards     *strategy.Guards // nil unless the policy has guards
+	guards     *down.Census // nil unless the policy has guards
 	at         time.Time
 }
 
@@ -93,7 +93,7 @@ func newPreviewer(fleet []Runtime, policy *window.Policy, at time.Time) (*previe
 	}
 	p := &previewer{resolver: Fleet(fleet), policy: policy, calculator: window.NewCalculator(policy, nil), at: at.UTC()}
 	if len(policy.Guards()) > 0 {
-		p.guards = strategy.NewGuards(policy, strategy.NewSurvey(policy, fleet, p.at))
+		p.guards = down.NewCensus(policy, down.NewSurvey(policy, fleet, p.at))
 	}
 	return p, nil
 }

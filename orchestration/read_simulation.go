@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/drydock/drydock/internal/down"
 	"github.com/drydock/drydock/internal/record"
 	"github.com/drydock/drydock/orchestration/internal/claim"
 	"github.com/drydock/drydock/orchestration/internal/outbox"
@@ -197,7 +198,7 @@ func (s *simulation) follow(plan strategy.Plan) (acted bool, err error) {
 // rest notes when to plan again, after a plan that allowed nothing.
 func (s *simulation) rest(plan strategy.Plan) {
 	s.changed = false
-	s.awaitsGuard = plan.Guards != strategy.NoGuardWait
+	s.awaitsGuard = plan.Guards != down.NoWait
 	s.wake = soonest(plan.Wake, s.approval)
 	if len(s.lapsing) > 0 {
 		s.wake = soonest(s.wake, s.lapsing[0].ImmediateUntil)

@@ -5,6 +5,7 @@ import (
 	"iter"
 	"time"
 
+	"github.com/drydock/drydock/internal/down"
 	"github.com/drydock/drydock/internal/record"
 	"github.com/drydock/drydock/orchestration/internal/claim"
 	"github.com/drydock/drydock/orchestration/internal/journal"
@@ -34,7 +35,7 @@ type rollout struct {
 	// withDeadline has the schedules that the deadline has been applied to, so that operations share them.
 	withDeadline map[schedulePair]*window.Schedule
 	// guards counts who is down across all orchestrations. It is nil unless the policy has guards.
-	guards *strategy.Guards
+	guards *down.Census
 	// waves is the strategy. It is nil until needed, and whenever something that
 	// it was built from has changed.
 	waves *strategy.Waves
@@ -144,7 +145,7 @@ func (r *rollout) setPolicy(policy policyfeed.Policy) {
 	r.dropSchedules()
 }
 
-func (r *rollout) setGuards(guards *strategy.Guards) {
+func (r *rollout) setGuards(guards *down.Census) {
 	if guards != r.guards {
 		r.guards = guards
 		r.dropStrategy()

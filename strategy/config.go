@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/drydock/drydock/internal/down"
 	"github.com/drydock/drydock/internal/label"
 )
 
@@ -90,8 +91,8 @@ type Config struct {
 	// restart.
 	LastStart time.Time
 	// Guards, unless it is nil, caps how many runtimes are down across all rollouts.
-	// The items' IDs are then those of their runtimes.
-	Guards *Guards
+	// Only the manager of package orchestration can set it, as it takes a shared store.
+	Guards *down.Census
 }
 
 // LastWave returns the wave that a latecomer joins: the last of c.Waves if it

@@ -7,8 +7,7 @@
 //
 //   - [Parallel] keeps to windows and to a [Pace]: how many at once, how many
 //     for each value of a label, and how far apart.
-//   - [Waves] adds waves, soaks, approvals and a failure budget.
-//   - [Guards] caps how many runtimes are down, across all the strategies that share it.
+//   - [Waves] adds waves, soaks, approvals, a failure budget and an [Order].
 //   - [Pool] is a ready-made driver. It runs functions under a Parallel, on
 //     goroutines and with no store.
 //

@@ -3,31 +3,31 @@ package strategy
 import (
 	"cmp"
 	"fmt"
-	"maps"
-	"slices"
 	"strings"
+	"time"
 
+	"github.com/drydock/drydock/internal/down"
 	"github.com/drydock/drydock/window"
 )
 
 // guardClause explains why a guard's bucket keeps an entry back.
 func (p *Parallel) guardClause(e *entry, b *bucket) string {
 	group := b.view.group
-	name := fmt.Sprintf("guards[%d]", group.rule.index)
-	if group.rule.Name != "" {
-		name = fmt.Sprintf("the guard %q", group.rule.Name)
+	name := fmt.Sprintf("guards[%d]", group.Rule.Index)
+	if group.Rule.Name != "" {
+		name = fmt.Sprintf("the guard %q", group.Rule.Name)
 	}
 	if b.view.unlisted {
 		return fmt.Sprintf("waits for %s, which needs the whole fleet to be listed first", name)
 	}
 	where := "of the runtimes that it covers"
 	switch {
-	case group.rule.Per != "" && group.value == "":
-		where = "of the runtimes with no " + group.rule.Per
-	case group.rule.Per != "":
-		where = fmt.Sprintf("of %s %q", group.rule.Per, group.value)
+	case group.Rule.Per != "" && group.Value == "":
+		where = "of the runtimes with no " + group.Rule.Per
+	case group.Rule.Per != "":
+		where = fmt.Sprintf("of %s %q", group.Rule.Per, group.Value)
 	}
-	clause := fmt.Sprintf("waits for %s: at most %d %s may be down, and %s", name, group.allows, where, p.guarded.shared.whoIsDown(e, b))
+	clause := fmt.Sprintf("waits for %s: at most %d %s may be down, and %s", name, group.Allows, where, p.whoIsDown(e, b))
 	if b.stuck {
 		clause += ". That needs a person: repair what is broken (retry its operation, mend its labels, or mark it as repaired), skip this operation, or change the guard"
 	}
@@ -35,40 +35,36 @@ func (p *Parallel) guardClause(e *entry, b *bucket) string {
 }
 
 // whoIsDown names the first few of the runtimes that count against an entry in a bucket.
-func (g *Guards) whoIsDown(e *entry, b *bucket) string {
+func (p *Parallel) whoIsDown(e *entry, b *bucket) string {
 	const most = 3
-	g.mu.Lock()
-	defer g.mu.Unlock()
+	census := p.guarded.shared.Read()
+	defer census.Close()
 	group := b.view.group
-	if group.sorted == nil {
-		group.sorted = slices.Sorted(maps.Keys(group.down))
-	}
 	var clauses []string
-	for _, id := range group.sorted {
-		r := group.down[id]
-		if id == e.id || b.class&ownBroken != 0 && !r.busy() || b.stuck && !r.broken {
+	for member := range census.Down(group) {
+		if member.ID == e.id || b.class&ownBroken != 0 && !member.Role.Busy() || b.stuck && !member.Role.Broken {
 			continue
 		}
 		if len(clauses) == most {
 			clauses = append(clauses, "more are down")
 			break
 		}
-		clauses = append(clauses, id+" "+g.runtimes[id].why(r, group.rule, e.lane.group.schedule))
+		clauses = append(clauses, member.ID+" "+whyDown(member, group.Rule.Rest, e.lane.group.schedule))
 	}
 	return cmp.Or(strings.Join(clauses, "; "), "others are about to start")
 }
 
-// why says why a runtime is down, with times written for a schedule.
-func (s *standing) why(r role, rule *guardRule, schedule *window.Schedule) string {
-	c := &s.condition
+// whyDown says why a runtime is down under a guard with the given rest. Its times are written for the schedule.
+func whyDown(member down.Member, rest time.Duration, schedule *window.Schedule) string {
+	c := &member.Condition
 	switch {
-	case r.inProgress:
+	case member.Role.InProgress:
 		return fmt.Sprintf("is busy with an operation of %q", c.Rollout)
-	case s.brokenByLabels:
+	case member.BrokenByLabels:
 		return "is broken, by its labels"
-	case r.broken:
+	case member.Role.Broken:
 		last := c.Breakages[len(c.Breakages)-1]
 		return fmt.Sprintf("is broken, as an operation of %q failed there at %s", last.Rollout, stamp(last.At, schedule))
 	}
-	return "rests until " + stamp(c.Ended.Add(rule.Rest), schedule)
+	return "rests until " + stamp(c.Ended.Add(rest), schedule)
 }

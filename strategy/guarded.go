@@ -3,28 +3,30 @@ package strategy
 import (
 	"slices"
 	"time"
+
+	"github.com/drydock/drydock/internal/down"
 )
 
-// This file makes one strategy obey a Guards. Each group of a guard becomes
+// This file makes one strategy obey guards. Each group of a guard becomes
 // buckets like those of a limit, so items wait for it in the same lanes and gates.
 
-// guarded is one strategy's copy of what it needs from a Guards. It is brought up
+// guarded is one strategy's copy of what it needs from a census. It is brought up
 // to date only at the beginning of a plan, so that a plan rests on one state of the fleet.
 type guarded struct {
-	shared   *Guards // nil if there are none
-	seen     int     // how many changes it has taken in
-	views    map[*guardGroup]*groupView
+	shared   *down.Census // nil if there are none
+	seen     int          // how many changes it has taken in
+	views    map[*down.Group]*groupView
 	restEnds time.Time // the next end of any runtime's rest, or zero
 	stuck    int       // how many buckets are
 }
 
 // groupView is a group as one strategy sees it.
 type groupView struct {
-	group    *guardGroup
+	group    *down.Group
 	unlisted bool // the fleet has not been surveyed
-	counts   downCounts
+	counts   down.Counts
 	// proposed is what the starts that are proposed would add to the counts.
-	proposed downCounts
+	proposed down.Counts
 	// How many of the others may be down depends on an item's own role, so there is a bucket for each class.
 	buckets [classes]*bucket
 	// members has the group's pending entries, and perhaps some that no longer are.
@@ -40,11 +42,11 @@ const (
 	classes
 )
 
-func classOf(r role) (c class) {
-	if r.busy() {
+func classOf(r down.Role) (c class) {
+	if r.Busy() {
 		c |= ownBusy
 	}
-	if r.broken {
+	if r.Broken {
 		c |= ownBroken
 	}
 	return c
@@ -52,29 +54,29 @@ func classOf(r role) (c class) {
 
 // full is the guard's rule: whether an item of the class must not start.
 func (v *groupView) full(c class) bool {
-	others := v.counts.down + v.proposed.down
+	others := v.counts.Down + v.proposed.Down
 	if c&ownBroken != 0 {
-		others = v.counts.busy + v.proposed.busy
+		others = v.counts.Busy + v.proposed.Busy
 	}
 	if c&ownBusy != 0 {
 		others--
 	}
-	return v.unlisted || others >= v.group.allows
+	return v.unlisted || others >= v.group.Allows
 }
 
 // stuck reports whether broken runtimes alone keep an item of the class back, and nothing is repairing them.
 func (v *groupView) stuck(c class) bool {
-	return c&ownBroken == 0 && v.counts.untended >= v.group.allows
+	return c&ownBroken == 0 && v.counts.Untended >= v.group.Allows
 }
 
-// bucketIn returns the bucket for a runtime in a group. The mutex of the Guards must be held.
-func (g *guarded) bucketIn(group *guardGroup, id string) *bucket {
+// bucketIn returns the bucket for a runtime in a group.
+func (g *guarded) bucketIn(census down.Reading, group *down.Group, id string) *bucket {
 	v := g.views[group]
 	if v == nil {
-		v = &groupView{group: group, counts: group.counts, unlisted: g.shared.survey == nil}
+		v = &groupView{group: group, counts: census.Counts(group), unlisted: !census.Surveyed()}
 		g.views[group] = v
 	}
-	c := classOf(group.down[id])
+	c := classOf(census.Role(group, id))
 	if v.buckets[c] == nil {
 		b := newBucket()
 		b.view = v
@@ -100,14 +102,13 @@ func (p *Parallel) bucketsFor(e *entry, item *Item, phase phase) *gate {
 	if slots := p.slotsOf(item); slots != nil {
 		buckets = p.queue.join(buckets, slots)
 	}
-	shared := p.guarded.shared
-	if shared == nil || phase != pending {
+	if p.guarded.shared == nil || phase != pending {
 		return buckets
 	}
-	shared.mu.Lock()
-	defer shared.mu.Unlock()
-	for _, group := range shared.groupsOf(item.ID, item.Labels) {
-		b := p.guarded.bucketIn(group, item.ID)
+	census := p.guarded.shared.Read()
+	defer census.Close()
+	for _, group := range census.GroupsOf(item.ID, item.Labels) {
+		b := p.guarded.bucketIn(census, group, item.ID)
 		if !e.buckets.has(func(was *bucket) bool { return was.view == b.view }) {
 			b.view.members = append(b.view.members, e)
 		}
@@ -124,10 +125,10 @@ func (p *Parallel) countProposal(e *entry, n int) {
 			continue
 		}
 		if b.class == 0 {
-			b.view.proposed.down += n
+			b.view.proposed.Down += n
 		}
 		if b.class&ownBusy == 0 {
-			b.view.proposed.busy += n
+			b.view.proposed.Busy += n
 		}
 		p.refile(b.view)
 	}
@@ -141,48 +142,43 @@ func (p *Parallel) refile(v *groupView) {
 	}
 }
 
-// followGuards takes in what has changed in the shared Guards. No start may be proposed.
+// followGuards takes in what has changed in the shared census. No start may be proposed.
 func (p *Parallel) followGuards(now time.Time) {
 	g := &p.guarded
-	shared := g.shared
-	if shared == nil {
+	if g.shared == nil {
 		return
 	}
-	shared.mu.Lock()
-	defer shared.mu.Unlock()
-	shared.advance(now)
-	behind := shared.dropped + len(shared.changes) - g.seen
-	if g.seen < shared.dropped || behind > len(g.views)+len(p.entries) {
+	census := g.shared.Read()
+	defer census.Close()
+	g.restEnds = census.Advance(now)
+	changes, complete := census.ChangesAfter(g.seen)
+	g.seen = census.ChangeCount()
+	if !complete || len(changes) > len(g.views)+len(p.entries) {
 		for _, v := range g.views {
-			p.followGroup(v)
+			p.followGroup(v, census.Counts(v.group))
 		}
 		for e := range p.pendingEntries() {
-			p.followRuntime(e)
+			p.followRuntime(census, e)
 		}
-	} else {
-		for _, change := range shared.changes[g.seen-shared.dropped:] {
-			if v := g.views[change.group]; v != nil {
-				p.followGroup(v)
-			}
-			if e := p.entries[change.id]; e != nil && e.phase == pending {
-				p.followRuntime(e)
-			}
-		}
+		return
 	}
-	g.seen += behind
-	g.restEnds = time.Time{}
-	if len(shared.rests) > 0 {
-		g.restEnds = shared.rests[0].ends
+	for _, change := range changes {
+		if v := g.views[change.Group]; v != nil {
+			p.followGroup(v, census.Counts(v.group))
+		}
+		if e := p.entries[change.ID]; e != nil && e.phase == pending {
+			p.followRuntime(census, e)
+		}
 	}
 }
 
-// followGroup copies a group's counts. Items that become stuck leave the queue,
+// followGroup takes a group's counts in. Items that become stuck leave the queue,
 // so that their windows wake nobody, and come back when they no longer are.
-func (p *Parallel) followGroup(v *groupView) {
-	if v.counts == v.group.counts {
+func (p *Parallel) followGroup(v *groupView, counts down.Counts) {
+	if v.counts == counts {
 		return
 	}
-	v.counts = v.group.counts
+	v.counts = counts
 	p.refile(v)
 	changed := false
 	for _, b := range v.buckets {
@@ -202,12 +198,12 @@ func (p *Parallel) followGroup(v *groupView) {
 }
 
 // followRuntime moves a pending entry to the buckets for its runtime's present roles.
-func (p *Parallel) followRuntime(e *entry) {
+func (p *Parallel) followRuntime(census down.Reading, e *entry) {
 	var buckets []*bucket
 	for g := e.buckets; g != nil; g = g.rest {
 		b := g.bucket
 		if b.view != nil {
-			b = p.guarded.bucketIn(b.view.group, e.id)
+			b = p.guarded.bucketIn(census, b.view.group, e.id)
 		}
 		buckets = append(buckets, b)
 	}
@@ -223,24 +219,14 @@ func (p *Parallel) followRuntime(e *entry) {
 }
 
 // guardWait says how far guards keep items back, once no more can be proposed.
-func (p *Parallel) guardWait() GuardWait {
+func (p *Parallel) guardWait() down.Wait {
 	switch {
 	case p.guarded.shared == nil:
-		return NoGuardWait
+		return down.NoWait
 	case !p.queue.crowded.empty():
-		return WaitsForBusy
+		return down.WaitsForBusy
 	case p.guarded.stuck > 0 && !p.blocked.empty():
-		return WaitsForBroken
+		return down.WaitsForBroken
 	}
-	return NoGuardWait
+	return down.NoWait
 }
-
-// GuardWait says whether a change of the [Guards] could let an item start.
-type GuardWait int
-
-// How far guards keep items back.
-const (
-	NoGuardWait    GuardWait = iota
-	WaitsForBroken           // some item may wait for broken runtimes, which only a repair brings up
-	WaitsForBusy             // some item may wait for what ends by itself
-)

@@ -10,6 +10,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/drydock/drydock/internal/down"
 	"github.com/drydock/drydock/strategy"
 	"github.com/drydock/drydock/window"
 )
@@ -45,8 +46,8 @@ type guardedWorld struct {
 	now        time.Time
 	policy     *window.Policy
 	labels     map[string]map[string]string
-	conditions map[string]strategy.Condition
-	guards     *strategy.Guards
+	conditions map[string]down.Condition
+	guards     *down.Census
 	rollouts   []*guardedRollout
 	must       func(error)
 }
@@ -61,7 +62,7 @@ func newGuardedWorld(t *testing.T, dice *rand.Rand) *guardedWorld {
 	pick := func(choices ...string) string { return choices[dice.IntN(len(choices))] }
 	w := &guardedWorld{
 		dice: dice, now: time.Date(2027, 1, 6, 9, 0, 0, 0, time.UTC), must: func(err error) { require.NoError(t, err) },
-		labels: map[string]map[string]string{}, conditions: map[string]strategy.Condition{},
+		labels: map[string]map[string]string{}, conditions: map[string]down.Condition{},
 	}
 	guard := func() string {
 		return fmt.Sprintf(`{%s %s %s %s "maxDown": %s}`,
@@ -81,7 +82,7 @@ func newGuardedWorld(t *testing.T, dice *rand.Rand) *guardedWorld {
 		}
 		fleet = append(fleet, window.Runtime{ID: id, Labels: w.labels[id]})
 	}
-	w.guards = strategy.NewGuards(w.policy, strategy.NewSurvey(w.policy, fleet, w.now))
+	w.guards = down.NewCensus(w.policy, down.NewSurvey(w.policy, fleet, w.now))
 	for _, name := range []string{"os", "db", "agent"} {
 		r := &guardedRollout{name: name, items: map[string]*strategy.Item{}}
 		config := strategy.Config{Pace: strategy.Pace{Parallel: strategy.Percent(100)}, Guards: w.guards}
@@ -122,7 +123,7 @@ func (w *guardedWorld) mayStart(id string) bool {
 }
 
 // set changes a runtime's condition, and holds the other rollouts' items while it is busy, as its lock would.
-func (w *guardedWorld) set(id string, c strategy.Condition) {
+func (w *guardedWorld) set(id string, c down.Condition) {
 	w.conditions[id] = c
 	w.guards.Set(id, c)
 	for _, r := range w.rollouts {
@@ -158,7 +159,7 @@ func (w *guardedWorld) endSome() {
 		for _, r := range w.rollouts {
 			if item := r.items[id]; item.State == strategy.InProgress && w.dice.IntN(2) == 0 {
 				item.State = outcomes[w.dice.IntN(len(outcomes))]
-				w.set(id, w.conditions[id].End(r.name, item.State, w.now))
+				w.set(id, w.conditions[id].End(r.name, down.Outcome(item.State), w.now))
 			}
 		}
 		if c := w.conditions[id]; w.dice.IntN(20) == 0 {

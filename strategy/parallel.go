@@ -6,6 +6,7 @@ import (
 	"iter"
 	"time"
 
+	"github.com/drydock/drydock/internal/down"
 	"github.com/drydock/drydock/window"
 )
 
@@ -36,8 +37,8 @@ type Plan struct {
 	// Verify asks for the current wave to be checked: it is soaking, or still
 	// awaits a good verdict. See [Waves.Verified].
 	Verify bool
-	// Guards says whether to ask again when the [Guards] have changed.
-	Guards GuardWait
+	// Guards tells the manager whether to ask again when other rollouts have changed who is down.
+	Guards down.Wait
 	// Done is set when nothing is pending or in progress. For [Waves], the last
 	// soak is over and verified too, and it is neither paused nor halted.
 	Done bool

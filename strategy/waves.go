@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/drydock/drydock/internal/down"
 )
 
 // Waves is a [Parallel] whose items start wave by wave, with soaks, approvals
@@ -45,7 +47,7 @@ func NewWaves(config Config, checkpoint Checkpoint) (*Waves, error) {
 	core.stages, core.opened, core.waved = make([]stage, len(config.Waves)+1), 0, true
 	core.round, core.lastStart = checkpoint.Round, config.LastStart.Round(0)
 	if config.Guards != nil {
-		core.guarded = guarded{shared: config.Guards, views: map[*guardGroup]*groupView{}}
+		core.guarded = guarded{shared: config.Guards, views: map[*down.Group]*groupView{}}
 	}
 	if config.Order != nil {
 		order := *config.Order

@@ -7,6 +7,7 @@ import (
 	"math/rand/v2"
 	"time"
 
+	"github.com/drydock/drydock/internal/sleep"
 	"github.com/drydock/drydock/storage"
 )
 
@@ -41,7 +42,7 @@ func insist(ctx context.Context, store storage.Store, c *Commit) error {
 		if settled(err) {
 			break
 		}
-		if ended := sleep(ctx, pause); ended != nil {
+		if ended := sleep.For(ctx, pause); ended != nil {
 			if !errors.Is(err, ended) {
 				err = fmt.Errorf("%w (%w)", err, ended)
 			}
@@ -72,20 +73,11 @@ func Contend(ctx context.Context, try func() error) error {
 			return err
 		}
 		if spread > 0 {
-			if err := sleep(ctx, rand.N(spread)); err != nil {
+			if err := sleep.For(ctx, rand.N(spread)); err != nil {
 				return err
 			}
 		}
 		took := max(time.Since(began), 100*time.Microsecond)
 		spread = min(4*max(spread, took), maxContestPause)
-	}
-}
-
-func sleep(ctx context.Context, d time.Duration) error {
-	select {
-	case <-ctx.Done():
-		return ctx.Err()
-	case <-time.After(d):
-		return nil
 	}
 }

@@ -8,6 +8,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/drydock/drydock/internal/sleep"
 	"github.com/drydock/drydock/storage"
 )
 
@@ -169,12 +170,12 @@ func (s *Store) travel(ctx context.Context, inner func() (records int, err error
 	if failure != nil {
 		return failure
 	}
-	if err := sleep(ctx, lag/2); err != nil {
+	if err := lagBy(ctx, lag/2); err != nil {
 		return err
 	}
 	records, err := inner()
 	s.locked(func() { s.counts.Records += records })
-	if err := sleep(ctx, lag/2+time.Duration(records)*lagPerRead); err != nil {
+	if err := lagBy(ctx, lag/2+time.Duration(records)*lagPerRead); err != nil {
 		return err
 	}
 	return err
@@ -186,14 +187,10 @@ func (s *Store) locked(f func()) {
 	f()
 }
 
-func sleep(ctx context.Context, d time.Duration) error {
-	if d == 0 {
+// lagBy leaves a context that has ended to the inner store, unless there is a lag.
+func lagBy(ctx context.Context, lag time.Duration) error {
+	if lag == 0 {
 		return nil
 	}
-	select {
-	case <-ctx.Done():
-		return ctx.Err()
-	case <-time.After(d):
-		return nil
-	}
+	return sleep.For(ctx, lag)
 }

@@ -3,6 +3,8 @@ package kubernetes
 import (
 	"context"
 	"time"
+
+	"github.com/drydock/drydock/internal/sleep"
 )
 
 const (
@@ -35,7 +37,7 @@ func (c *contest) shouldYield(base *snapshot) bool {
 func (c *contest) yield(ctx context.Context, base *snapshot) error {
 	c.mayGoOn = true
 	asked, _ := time.ParseDuration(base.head.Annotations[yieldAnnotation]) // Nonsense asks for no wait.
-	return sleep(ctx, min(asked, maxYield))
+	return sleep.For(ctx, min(asked, maxYield))
 }
 
 // lost notes a lost swap, whose try took so long.

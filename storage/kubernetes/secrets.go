@@ -17,6 +17,8 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	coreclient "k8s.io/client-go/kubernetes/typed/core/v1"
 	"k8s.io/client-go/rest"
+
+	"github.com/drydock/drydock/internal/sleep"
 )
 
 // errLostSwap means that the head was not swapped, because another writer had changed it.
@@ -102,7 +104,7 @@ func (s *secrets) swapHead(ctx context.Context, old *corev1.Secret, m manifest, 
 			return nil, err
 		}
 		seconds, _ := apierrors.SuggestsClientDelay(err)
-		if err := sleep(ctx, max(time.Duration(seconds)*time.Second, 100*time.Millisecond)); err != nil {
+		if err := sleep.For(ctx, max(time.Duration(seconds)*time.Second, 100*time.Millisecond)); err != nil {
 			return nil, err
 		}
 	}
@@ -196,13 +198,4 @@ func (s *secrets) deleteGarbage(ctx context.Context, m manifest) error {
 		LabelSelector: selector,
 		FieldSelector: "type=" + string(chunkType),
 	})
-}
-
-func sleep(ctx context.Context, d time.Duration) error {
-	select {
-	case <-ctx.Done():
-		return ctx.Err()
-	case <-time.After(d):
-		return nil
-	}
 }

@@ -16,9 +16,9 @@ import (
 	"iter"
 	"time"
 
+	"github.com/drydock/drydock/internal/down"
 	"github.com/drydock/drydock/internal/record"
 	"github.com/drydock/drydock/storage"
-	"github.com/drydock/drydock/strategy"
 )
 
 // Format is that of every record that has to do with guards.
@@ -36,14 +36,14 @@ func DownKey(runtime string) string { return downTable.Key(runtime) }
 // Down is a runtime's condition as it is stored. One that is up has no record, and the zero condition.
 type Down struct {
 	Runtime string
-	strategy.Condition
+	down.Condition
 	version storage.Version
 	tag     string
 }
 
 type downRecord struct {
 	record.Stamp
-	strategy.Condition
+	down.Condition
 }
 
 // NeedsFormat implements [record.Demanding].
@@ -65,7 +65,7 @@ func decodeDown(stored storage.Record) (Down, error) {
 	err := record.Decode(stored, record.NewestFormat, &r)
 	if record.IsDamaged(err) {
 		// No kind's name has a control character, so no operation repairs this.
-		d.Breakages = []strategy.Breakage{{Kind: "\n", Rollout: "(its record is damaged)"}}
+		d.Breakages = []down.Breakage{{Kind: "\n", Rollout: "(its record is damaged)"}}
 		return d, nil
 	}
 	d.Condition = r.Condition
@@ -95,7 +95,7 @@ func (d Down) IsUp(longestRest time.Duration, now time.Time) bool {
 }
 
 // Become adds the write that gives a runtime another condition, and returns its record as it will then be.
-func (d Down) Become(w *record.Writes, c strategy.Condition, longestRest time.Duration, now time.Time) Down {
+func (d Down) Become(w *record.Writes, c down.Condition, longestRest time.Duration, now time.Time) Down {
 	next := Down{Runtime: d.Runtime, Condition: c}
 	if next.IsUp(longestRest, now) {
 		w.Delete(DownKey(d.Runtime), d.version)

@@ -8,10 +8,10 @@ import (
 	"sync"
 	"time"
 
+	"github.com/drydock/drydock/internal/down"
 	"github.com/drydock/drydock/internal/record"
 	"github.com/drydock/drydock/orchestration/internal/hook"
 	"github.com/drydock/drydock/storage"
-	"github.com/drydock/drydock/strategy"
 	"github.com/drydock/drydock/window"
 )
 
@@ -116,7 +116,7 @@ const surveyKey = "survey"
 
 type surveyRecord struct {
 	record.Stamp
-	*strategy.Survey
+	*down.Survey
 }
 
 // NeedsFormat implements [record.Demanding].
@@ -124,7 +124,7 @@ func (*surveyRecord) NeedsFormat() record.Format { return Format }
 
 // saveSurvey stores a survey unless its JSON is what was last stored, and
 // returns what now is. It decides nothing, so it gives way to another writer.
-func saveSurvey(ctx context.Context, store storage.Store, survey *strategy.Survey, last []byte) ([]byte, error) {
+func saveSurvey(ctx context.Context, store storage.Store, survey *down.Survey, last []byte) ([]byte, error) {
 	value := &surveyRecord{Survey: survey}
 	data, err := record.Encode(value)
 	if err != nil || bytes.Equal(data, last) || len(data) > storage.MaxValueSize {
@@ -146,14 +146,14 @@ func saveSurvey(ctx context.Context, store storage.Store, survey *strategy.Surve
 }
 
 // Read returns the guards of a policy as the store has their facts, for a reader.
-func Read(ctx context.Context, store storage.Store, policy *window.Policy) (*strategy.Guards, error) {
+func Read(ctx context.Context, store storage.Store, policy *window.Policy) (*down.Census, error) {
 	found, err := record.Fetch(ctx, store, surveyKey)
 	if err != nil {
 		return nil, err
 	}
 	var r surveyRecord
 	if stored, ok := found[surveyKey]; ok {
-		r.Survey = new(strategy.Survey)
+		r.Survey = new(down.Survey)
 		if err := record.Decode(stored, record.NewestFormat, &r); err != nil {
 			return nil, err
 		}
@@ -162,8 +162,8 @@ func Read(ctx context.Context, store storage.Store, policy *window.Policy) (*str
 }
 
 // ReadWith is [Read] for a reader who has surveyed the fleet itself.
-func ReadWith(ctx context.Context, store storage.Store, policy *window.Policy, survey *strategy.Survey) (*strategy.Guards, error) {
-	guards := strategy.NewGuards(policy, survey)
+func ReadWith(ctx context.Context, store storage.Store, policy *window.Policy, survey *down.Survey) (*down.Census, error) {
+	guards := down.NewCensus(policy, survey)
 	for d, err := range Scan(ctx, store) {
 		if err != nil {
 			return nil, err

@@ -8,10 +8,10 @@ import (
 
 	"golang.org/x/sync/semaphore"
 
+	"github.com/drydock/drydock/internal/down"
 	"github.com/drydock/drydock/internal/record"
 	"github.com/drydock/drydock/orchestration/internal/wake"
 	"github.com/drydock/drydock/storage"
-	"github.com/drydock/drydock/strategy"
 	"github.com/drydock/drydock/window"
 )
 
@@ -39,10 +39,10 @@ type Ledger struct {
 	trusted, unchecked bool
 
 	// guards counts the records under the policy and the listing. unsaved is its survey, until that is stored.
-	guards  *strategy.Guards
+	guards  *down.Census
 	policy  *window.Policy
 	listing *Listing
-	unsaved *strategy.Survey
+	unsaved *down.Survey
 
 	revision int // counts the changes of all the above
 	waiting  map[wake.Signal]bool
@@ -58,7 +58,7 @@ func NewLedger(store storage.Store, now func() time.Time, readLongestRest func(c
 
 // Guards returns the guards of a policy over a listing, which may be nil. It
 // returns the same ones for as long as it is given the same pointers, and keeps them up to date.
-func (l *Ledger) Guards(policy *window.Policy, listing *Listing) *strategy.Guards {
+func (l *Ledger) Guards(policy *window.Policy, listing *Listing) *down.Census {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if l.guards != nil && policy == l.policy && listing == l.listing {
@@ -70,9 +70,9 @@ func (l *Ledger) Guards(policy *window.Policy, listing *Listing) *strategy.Guard
 	l.listing = listing
 	l.unsaved = nil
 	if listing != nil {
-		l.unsaved = strategy.NewSurvey(policy, listing.Runtimes, listing.At)
+		l.unsaved = down.NewSurvey(policy, listing.Runtimes, listing.At)
 	}
-	l.guards = strategy.NewGuards(policy, l.unsaved)
+	l.guards = down.NewCensus(policy, l.unsaved)
 	for runtime, d := range l.records {
 		l.guards.Set(runtime, d.Condition)
 	}
@@ -181,7 +181,7 @@ func (l *Ledger) catchUp(ctx context.Context) (err error) {
 }
 
 // conditions needs the turn.
-func (l *Ledger) conditions(yield func(string, strategy.Condition) bool) {
+func (l *Ledger) conditions(yield func(string, down.Condition) bool) {
 	for runtime, d := range l.records {
 		if !yield(runtime, d.Condition) {
 			return
@@ -279,7 +279,7 @@ func (l *Ledger) sweep(ctx context.Context) error {
 	var swept []Down
 	for _, d := range l.records {
 		if d.IsUp(l.longestRest, now) && len(swept) < sweepLimit {
-			swept = append(swept, d.Become(&w, strategy.Condition{}, l.longestRest, now))
+			swept = append(swept, d.Become(&w, down.Condition{}, l.longestRest, now))
 		}
 	}
 	if len(swept) == 0 {

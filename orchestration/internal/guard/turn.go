@@ -4,9 +4,9 @@ import (
 	"context"
 	"time"
 
+	"github.com/drydock/drydock/internal/down"
 	"github.com/drydock/drydock/internal/record"
 	"github.com/drydock/drydock/storage"
-	"github.com/drydock/drydock/strategy"
 )
 
 // A Turn lets one owner at a time decide from the ledger and commit what follows.
@@ -50,7 +50,7 @@ func (d Down) heldBy(orchestration string) bool { return d.InProgress && d.Rollo
 
 // Covers reports whether starts may be decided from the guards, which are nil
 // for an owner that is not bound. They may not if the policy or the listing has changed during the turn.
-func (t *Turn) Covers(guards *strategy.Guards) bool {
+func (t *Turn) Covers(guards *down.Census) bool {
 	l := t.ledger
 	l.mu.Lock()
 	defer l.mu.Unlock()
@@ -74,16 +74,16 @@ type Ending struct {
 	Orchestration, Kind string
 	// Reverts is the ID of the orchestration whose work it undoes, or empty.
 	Reverts string
-	State   strategy.State
+	Outcome down.Outcome
 	At      time.Time
 }
 
 // Apply returns the condition in which the operation leaves its runtime.
-func (e Ending) Apply(c strategy.Condition) strategy.Condition {
+func (e Ending) Apply(c down.Condition) down.Condition {
 	if e.Reverts != "" {
-		c = c.Revert(e.Reverts, e.State)
+		c = c.Revert(e.Reverts, e.Outcome)
 	}
-	return c.End(e.Kind, e.State, e.At)
+	return c.End(e.Kind, e.Outcome, e.At)
 }
 
 // End adds the write for an operation that has left its progress, and returns

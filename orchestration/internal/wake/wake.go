@@ -41,9 +41,6 @@ func (s Signal) Wait(ctx context.Context, delay time.Duration) error {
 	return ctx.Err()
 }
 
-// Sleep returns when the delay has passed or the context has ended. Its error is the context's.
-func Sleep(ctx context.Context, delay time.Duration) error { return Signal(nil).Wait(ctx, delay) }
-
 // Topics has the signals of those who wait for news of something, by its name.
 // The zero Topics is ready for use.
 type Topics struct {

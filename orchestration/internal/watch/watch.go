@@ -16,6 +16,7 @@ import (
 	"github.com/go-logr/logr"
 
 	"github.com/drydock/drydock/internal/record"
+	"github.com/drydock/drydock/internal/sleep"
 	"github.com/drydock/drydock/orchestration/internal/wake"
 	"github.com/drydock/drydock/storage"
 )
@@ -60,7 +61,7 @@ func New(config Config) *Watcher {
 // Run polls once each interval, until the context ends.
 func (w *Watcher) Run(ctx context.Context) {
 	failing := false
-	for delay := w.config.Interval; wake.Sleep(ctx, delay) == nil; {
+	for delay := w.config.Interval; sleep.For(ctx, delay) == nil; {
 		began := time.Now()
 		w.checkAlarms()
 		err := w.poll(ctx, w.keys())
