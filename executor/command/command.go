@@ -31,6 +31,7 @@
 //
 // Outputs are read once the program has exited, whatever its status. So to record
 // how a runtime was, write that and exit with 75, and change it in the next run.
+// If an output's key is new, that status is [orchestration.Continue], and no error.
 // A line that cannot be kept fails the operation, and the other lines are kept.
 // The file is in the temporary folder. If none can be made there, DRYDOCK_OUTPUT
 // is empty, and a program that needs no outputs runs all the same.
@@ -178,6 +179,8 @@ func (c *Command) Execute(ctx context.Context, op orchestration.Operation) (orch
 	case stopped != nil: // The caller must see why, to resume the operation.
 	case fault != nil:
 		err = fmt.Errorf("%w; the command ended with %s", fault, exit.explain(errors.New(exit.description)).Error())
+	case exit.status == exitTemporary && hasNewKey(result.Outputs, op.Outputs):
+		return orchestration.Continue(result.Outputs), nil
 	case err != nil && noFile != nil:
 		err = fmt.Errorf("%w (it had no $%s: %s)", err, outputVariable, noFile.Error())
 	}

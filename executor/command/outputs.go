@@ -55,6 +55,7 @@ func (f outputsFile) remove() {
 // program was cut short, a last line with no end may be half written, and is left out.
 func (f outputsFile) read(earlier map[string]string, cutShort bool) (map[string]string, error) {
 	text, fault := f.text()
+	text = strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(text)
 	if cutShort || fault != nil {
 		text = text[:strings.LastIndexByte(text, '\n')+1]
 	}
@@ -119,9 +120,9 @@ func newOutputSet(earlier map[string]string) *outputSet {
 }
 
 func (s *outputSet) addLine(line string) error {
-	line = strings.TrimRight(line, "\r\n")
+	line = strings.TrimSuffix(line, "\n")
 	line = strings.TrimLeft(line, "\ufeff \t") // Each piece that is appended may bring its own byte-order mark.
-	if line == "" {
+	if line == "" || line[0] == '#' {
 		return nil
 	}
 	key, value, found := strings.Cut(line, "=")
@@ -159,4 +160,13 @@ func (s *outputSet) add(key, value string) error {
 	}
 	s.added[key] = value
 	return nil
+}
+
+func hasNewKey(outputs, earlier map[string]string) bool {
+	for key := range outputs {
+		if _, known := earlier[key]; !known {
+			return true
+		}
+	}
+	return false
 }

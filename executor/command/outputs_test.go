@@ -31,6 +31,8 @@ func TestOutputsAreReadHoweverTheyWereWritten(t *testing.T) {
 		"plain":              "old=17.2\nurl=a=é\nnone=\n",
 		"no last line end":   "old=17.2\nnone=\nurl=a=é",
 		"CRLF":               "old=17.2\r\nurl=a=é\r\nnone=\r\n",
+		"CR":                 "old=17.2\rurl=a=é\rnone=\r",
+		"comments":           "# a=b\nold=17.2\n# found\nurl=a=é\nnone=\n",
 		"byte-order marks":   "\ufeffold=17.2\n\ufeffurl=a=é\nnone=\n",
 		"blank lines":        "\n  \nold=17.2\n\r\n\turl=a=é\nnone=\n\n",
 		"spaces around =":    "old = 17.2 \nurl = a=é\nnone =\n",
@@ -45,10 +47,16 @@ func TestOutputsAreReadHoweverTheyWereWritten(t *testing.T) {
 
 func TestOutputsComeWithEveryAnswer(t *testing.T) {
 	for _, then := range []string{"exit 0", "exit 1", "exit 75", "exit 77", `printf half=wr >>"$DRYDOCK_OUTPUT"; kill -KILL $$`} {
-		result, err := writing(t, "old=1\n", then, nil)
+		result, err := writing(t, "old=1\n", then, outputs{"old": "0"})
 		assert.Equal(t, outputs{"old": "1"}, result.Outputs, then)
 		assert.Equal(t, then == "exit 75", orchestration.IsTemporary(err), then)
 	}
+}
+
+func TestATemporaryErrorThatBringsANewOutputIsNoError(t *testing.T) {
+	result, err := writing(t, "old=1\n", "exit 75", nil)
+	assert.NoError(t, err)
+	assert.Equal(t, orchestration.Continue(outputs{"old": "1"}), result)
 }
 
 func TestABadOutputFailsTheOperationAndTheOthersAreKept(t *testing.T) {
