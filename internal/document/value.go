@@ -138,11 +138,11 @@ func (v Value) Duration() time.Duration { return As(v, ParseDuration) }
 // Time reads an RFC 3339 instant, and returns it in UTC.
 func (v Value) Time() time.Time {
 	return As(v, func(text string) (time.Time, error) {
-		t, err := time.Parse(time.RFC3339, strings.ToUpper(strings.TrimSpace(text)))
+		t, err := ParseTime(text)
 		if err != nil {
 			return t, fmt.Errorf("want an RFC 3339 time such as 2027-01-09T22:00:00Z, not %s", Quote(text))
 		}
-		return t.UTC(), nil
+		return t, nil
 	})
 }
 
