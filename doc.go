@@ -18,7 +18,7 @@
 //
 //   - [github.com/drydock/drydock/executor] introduces the ready-made executors.
 //   - [github.com/drydock/drydock/config] reads policies, rollouts and fleets from files.
-//   - Under orchestration are an HTTP handler, Prometheus metrics and an HTML timeline.
+//   - Under orchestration are an HTTP handler, Prometheus metrics, an HTML timeline and a calendar for tenants.
 //   - windowtest, orchestrationtest and storagetest are for your tests.
 //   - cmd/drydock is all of that as a command.
 package drydock

@@ -1,4 +1,4 @@
-// Package ical turns the events of an iCalendar file (RFC 5545) into windows.
+// Package ical turns the events of an iCalendar file (RFC 5545) into windows, and writes such files.
 package ical
 
 import (

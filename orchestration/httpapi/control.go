@@ -169,8 +169,9 @@ func (h *handler) reschedule(r *request) (reply, error) {
 	var runtimes []string
 	var when orchestration.When
 	err := r.arguments(func(o document.Object) {
-		runtimes, when.NotBefore, when.Immediate = readRuntimes(o), o.Get("notBefore").Time(), o.Get("immediate").Bool()
-	}, "runtimes", "notBefore", "immediate")
+		runtimes = readRuntimes(o)
+		when = orchestration.When{NotBefore: o.Get("notBefore").Time(), Immediate: o.Get("immediate").Bool(), Until: o.Get("until").Time()}
+	}, "runtimes", "notBefore", "immediate", "until")
 	if err != nil {
 		return reply{}, err
 	}

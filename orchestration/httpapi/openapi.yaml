@@ -627,6 +627,34 @@ paths:
         "403": {$ref: "#/components/responses/Forbidden"}
         "500": {$ref: "#/components/responses/Internal"}
 
+  /upcoming:
+    get:
+      operationId: upcoming
+      tags: [readings]
+      summary: List one runtime's pending and running operations across orchestrations, soonest first
+      parameters:
+        - $ref: "#/components/parameters/runtime"
+      responses:
+        "200": {$ref: "#/components/responses/Upcoming"}
+        "400": {$ref: "#/components/responses/BadRequest"}
+        "401": {$ref: "#/components/responses/Unauthenticated"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "500": {$ref: "#/components/responses/Internal"}
+
+  /upcoming.ics:
+    get:
+      operationId: upcomingCalendar
+      tags: [readings]
+      summary: Get the same as an iCalendar file
+      parameters:
+        - $ref: "#/components/parameters/runtime"
+      responses:
+        "200": {$ref: "#/components/responses/Calendar"}
+        "400": {$ref: "#/components/responses/BadRequest"}
+        "401": {$ref: "#/components/responses/Unauthenticated"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "500": {$ref: "#/components/responses/Internal"}
+
   /openapi.yaml:
     get:
       operationId: describe
@@ -702,6 +730,12 @@ components:
     Runtimes:
       description: The runtimes that were named.
       content: {application/json: {schema: {$ref: "#/components/schemas/Runtimes"}}}
+    Upcoming:
+      description: The operations. A runtime that no orchestration knows has none.
+      content: {application/json: {schema: {type: array, items: {$ref: "#/components/schemas/UpcomingOperation"}}}}
+    Calendar:
+      description: An event for each window that is known, whose UID stays the same when it moves.
+      content: {text/calendar: {schema: {type: string}}}
     OpenAPI:
       description: This file.
       content: {application/yaml: {schema: {type: string}}}
@@ -875,6 +909,8 @@ components:
         overtakes: {type: boolean, description: Earlier orchestrations of the kind skip each runtime on which this one has started. It needs a kind.}
         notify: {type: boolean}
         notice: {$ref: "#/components/schemas/Duration"}
+        remind: {$ref: "#/components/schemas/Duration"}
+        notifyProgress: {type: boolean}
         ignoreWindows: {type: boolean}
         ignoreFreezes: {type: boolean}
         dryRun: {type: boolean}
@@ -954,6 +990,7 @@ components:
         runtimes: {$ref: "#/components/schemas/Names"}
         notBefore: {$ref: "#/components/schemas/Time"}
         immediate: {type: boolean}
+        until: {type: string, format: date-time, description: "With immediate, the time after which the operation waits for its window again."}
         reason: {type: string}
     Retry:
       type: object
@@ -1077,12 +1114,32 @@ components:
         parameters: {$ref: "#/components/schemas/Strings"}
         notBefore: {type: string, format: date-time, description: "The time to which it was postponed, here or in an orchestration that this one supersedes."}
         immediate: {type: boolean, description: It need not wait for its window or its notice period.}
+        until: {type: string, format: date-time, description: When it stops being immediate.}
         forced: {$ref: "#/components/schemas/Forced"}
         outputs: {$ref: "#/components/schemas/Strings"}
         reverts: {$ref: "#/components/schemas/Reverted"}
         createdAt: {$ref: "#/components/schemas/Time"}
         startedAt: {$ref: "#/components/schemas/Time"}
         endedAt: {$ref: "#/components/schemas/Time"}
+    UpcomingOperation:
+      type: object
+      description: notBefore and window are null until it is known when its wave opens, and if it has no window.
+      required: [orchestration, operation, kind, parameters, state, notBefore, window, deadline, forced]
+      properties:
+        orchestration: {type: string}
+        operation: {type: string}
+        kind: {type: string}
+        parameters: {$ref: "#/components/schemas/Strings"}
+        state: {$ref: "#/components/schemas/State"}
+        notBefore: {$ref: "#/components/schemas/Bound"}
+        window:
+          type: object
+          nullable: true
+          properties:
+            begin: {$ref: "#/components/schemas/Bound"}
+            end: {$ref: "#/components/schemas/Bound"}
+        deadline: {$ref: "#/components/schemas/Bound"}
+        forced: {$ref: "#/components/schemas/Forced"}
     Forced: {type: boolean, description: Only the deadline lets it start in that window.}
     Reverted:
       type: object
@@ -1106,7 +1163,7 @@ components:
       properties:
         code: {type: string, description: "Such as window, freeze, limit, guard, order or verifier; the state, if it is not pending. A standing orchestration with nothing to do has standing."}
         message: {type: string}
-        needsPerson: {type: boolean, description: Broken runtimes alone keep the operation back.}
+        needsPerson: {type: boolean, description: "Broken runtimes alone keep the operation back, through a guard or the order."}
         until: {$ref: "#/components/schemas/Bound"}
         forced: {$ref: "#/components/schemas/Forced"}
         outputs: {$ref: "#/components/schemas/Strings"}

@@ -37,7 +37,8 @@ type targetJSON map[string]string
 func presentParameters(o orchestration.Orchestration) (p parametersJSON) {
 	spec := o.Spec
 	p.Targets.Include, p.Targets.Exclude = presentTargets(spec.Targets.Include), presentTargets(spec.Targets.Exclude)
-	p.DryRun, p.Notification = spec.DryRun, spec.Notify || spec.Notice > 0
+	p.DryRun = spec.DryRun
+	p.Notification = spec.Notify || spec.Notice > 0 || spec.Remind > 0 || spec.NotifyProgress
 
 	s := &p.Strategy
 	s.Type, s.Schedule, s.ScheduleTime, s.MaintenanceWindow = "parallel", "immediate", spec.Start, !spec.IgnoreWindows

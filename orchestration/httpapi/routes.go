@@ -55,6 +55,8 @@ var routes = []route{
 	{http.MethodPost, "/repaired", reason, fleetWrite((*handler).repaired)},
 	{http.MethodPost, "/refresh", reason, fleetWrite((*handler).refresh)},
 	{http.MethodGet, "/operations", append([]string{"runtime"}, paging...), (*handler).history},
+	{http.MethodGet, "/upcoming", []string{"runtime"}, (*handler).upcoming},
+	{http.MethodGet, "/upcoming.ics", []string{"runtime"}, (*handler).upcomingCalendar},
 	{http.MethodGet, "/openapi.yaml", nil, (*handler).describe},
 }
 

@@ -77,6 +77,7 @@ type operationJSON struct {
 	Parameters map[string]string `json:"parameters,omitempty"`
 	NotBefore  time.Time         `json:"notBefore,omitzero"`
 	Immediate  bool              `json:"immediate,omitempty"`
+	Until      time.Time         `json:"until,omitzero"`
 	Forced     bool              `json:"forced"`
 	CreatedAt  time.Time         `json:"createdAt"`
 	StartedAt  time.Time         `json:"startedAt,omitzero"`
@@ -95,7 +96,7 @@ func presentOperation(op orchestration.Operation) operationJSON {
 		DryRun: op.DryRun, WindowBegin: orNull(op.Window.Begin), WindowEnd: orNull(op.Window.End), State: op.State, Description: op.Message,
 		KymaConfig: pick(op.Parameters, kymaFields), ClusterConfig: pick(op.Parameters, kubernetesFields),
 		Type: op.Kind, Attempt: op.Attempt, Wave: op.Wave, Labels: labels, Parameters: op.Parameters,
-		NotBefore: op.NotBefore, Immediate: op.Immediate, Forced: op.Forced, Outputs: op.Outputs, Reverts: op.Reverts,
+		NotBefore: op.NotBefore, Immediate: op.Immediate, Until: op.Until, Forced: op.Forced, Outputs: op.Outputs, Reverts: op.Reverts,
 		CreatedAt: op.CreatedAt, StartedAt: op.StartedAt, EndedAt: op.EndedAt,
 	}
 }
