@@ -71,6 +71,13 @@ var (
 			policy: oneDown(),
 			firing: []string{"BrokenRuntimesBlockARollout", "OperationsAreFailing"},
 		},
+		"a primary behind its failed replica": {
+			spec: orchestration.Spec{
+				Kind: "patch", Targets: orchestration.IDs("bad", "good"),
+				Order: &strategy.Order{Per: "cluster", By: "role", Values: []string{"replica"}},
+			},
+			firing: []string{"BrokenRuntimesBlockARollout", "OperationsAreFailing"},
+		},
 		"a kind that no replica has": {
 			spec:   orchestration.Spec{Kind: "reboot", Targets: orchestration.IDs("good")},
 			firing: []string{"NobodyIsDriving"},

@@ -49,7 +49,11 @@ func newReplica(t *testing.T, store storage.Store) *replica { return newReplicaU
 func newReplicaUnder(t *testing.T, store storage.Store, policy *window.Policy) *replica {
 	monday, err := window.Parse("Mon 01:00-05:00 UTC")
 	require.NoError(t, err)
-	fleet := orchestration.Fleet{{ID: "bad"}, {ID: "good"}, {ID: "slow"}}
+	fleet := orchestration.Fleet{
+		{ID: "bad", Labels: map[string]string{"cluster": "a", "role": "replica"}},
+		{ID: "good", Labels: map[string]string{"cluster": "a", "role": "primary"}},
+		{ID: "slow"},
+	}
 	for i := range 200 {
 		fleet = append(fleet, orchestration.Runtime{ID: fmt.Sprint("weekly-", i), Windows: []window.Window{monday}})
 	}

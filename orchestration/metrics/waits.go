@@ -20,7 +20,7 @@ const countTimeout = 5 * time.Minute
 // waits counts an orchestration's pending operations.
 type waits struct {
 	byCode map[strategy.Code]int
-	// blocked are those that broken runtimes alone keep back.
+	// blocked are those that broken runtimes alone keep back, through a guard or the order.
 	blocked int
 }
 
@@ -113,7 +113,7 @@ func countWaits(m *orchestration.Manager, id string) (waits, error) {
 			return waits{}, err
 		}
 		w.byCode[wait.Code]++
-		if wait.Code == strategy.WaitGuard && wait.NeedsPerson {
+		if wait.NeedsPerson {
 			w.blocked++
 		}
 	}
