@@ -35,6 +35,13 @@ func (c *course) axis() axis {
 			from = earlier(from, c.now)
 		}
 	}
+	// A date far from the work is given only in words.
+	reach := to.Sub(earlier(from, to))
+	for _, date := range []time.Time{c.Spec.Deadline.At, c.goal()} {
+		if date.After(to) && date.Sub(to) <= reach {
+			to = date
+		}
+	}
 	a := axis{seconds(earlier(from, to)), seconds(to)}
 	margin := max(a.to-a.from, 60) / 40
 	return axis{a.from - margin, max(a.to, a.from+60) + margin}

@@ -111,10 +111,12 @@ func TestInABrowser(t *testing.T) {
 	t.Parallel()
 	whatIf := timeline.Options{WhatIf: orchestration.WhatIf{Failures: []string{"us-017"}}}
 	pages := map[string]string{
-		"small":  draw(t, upgrade(t, 10).preview(t), timeline.Options{}),
-		"large":  largePage(t),
-		"midway": draw(t, midway(t, 20), whatIf),
-		"wordy":  draw(t, failingWordily(t), timeline.Options{}),
+		"small":    draw(t, upgrade(t, 10).preview(t), timeline.Options{}),
+		"large":    largePage(t),
+		"midway":   draw(t, midway(t, 20), whatIf),
+		"wordy":    draw(t, failingWordily(t), timeline.Options{}),
+		"advised":  advisedPage(t, 18, monday.Add(11*day)),
+		"together": togetherPage(t, urgent(t, 18), hotfix),
 	}
 	for _, m := range inspect(t, browser, pages) {
 		t.Run(fmt.Sprint(m.Page, " ", m.Scheme, " ", m.Width), func(t *testing.T) {

@@ -6,7 +6,9 @@ import (
 	"slices"
 	"time"
 
+	"github.com/drydock/drydock/internal/label"
 	"github.com/drydock/drydock/orchestration"
+	"github.com/drydock/drydock/strategy"
 	"github.com/drydock/drydock/window"
 )
 
@@ -24,9 +26,11 @@ const (
 	stuck     status = "held"    // until a person steps in
 	skipped   status = "skipped"
 	canceled  status = "canceled"
+	// leftToLater is pending, and will be skipped in favour of a later orchestration.
+	leftToLater status = "left to a later rollout"
 )
 
-var statuses = []status{succeeded, failed, running, expected, doomed, pending, stuck, skipped, canceled}
+var statuses = []status{succeeded, failed, running, expected, doomed, pending, stuck, leftToLater, skipped, canceled}
 
 // Class names the status in the style sheet.
 func (s status) Class() string {
@@ -37,6 +41,8 @@ func (s status) Class() string {
 		return "doomed"
 	case stuck:
 		return "stuck"
+	case leftToLater:
+		return "pending"
 	}
 	return string(s)
 }
@@ -48,6 +54,11 @@ type turn struct {
 	schedule      *window.Schedule
 	start, end    time.Time
 	window        window.Span
+	forced        bool
+	// rank is its value of the label by which the order goes.
+	rank string
+	// guarded says that a guard is what it waits for at present.
+	guarded bool
 }
 
 // course is an orchestration's past and its forecast, joined.
@@ -56,6 +67,7 @@ type course struct {
 	now      time.Time
 	zone     *time.Location
 	forecast *orchestration.Forecast // nil if there is none
+	advice   *Advice                 // nil if there is none
 
 	turns    []*turn // by start, and those with none last
 	counts   map[status]int
@@ -68,12 +80,18 @@ type course struct {
 func readCourse(ctx context.Context, view *orchestration.View, forecast *orchestration.Forecast) (*course, error) {
 	c := &course{Orchestration: view.Orchestration(), now: view.Time(), forecast: forecast, counts: map[status]int{}}
 	foreseen := map[string]*orchestration.ForecastOperation{}
+	// left has the runtimes that go to a later orchestration, and guarded those that a guard holds for good.
+	left, guarded := map[string]bool{}, map[string]bool{}
 	if forecast != nil {
+		for _, runtime := range forecast.Skipped {
+			left[runtime] = true
+		}
 		for i := range forecast.Operations {
 			foreseen[forecast.Operations[i].Runtime.ID] = &forecast.Operations[i]
 		}
 		for _, u := range forecast.Unschedulable {
 			c.stuck.addWait(u.Wait)
+			guarded[u.Runtime.ID] = u.Wait.Code == strategy.WaitGuard
 		}
 	}
 	for op := range view.Operations() {
@@ -81,6 +99,13 @@ func readCourse(ctx context.Context, view *orchestration.View, forecast *orchest
 			return nil, err
 		}
 		t := c.newTurn(op, foreseen[op.Runtime.ID])
+		if left[t.runtime] {
+			t.status = leftToLater
+		}
+		if order := c.Spec.Order; order != nil {
+			t.rank = label.Value(op.Runtime.Labels, order.By)
+		}
+		t.guarded = guarded[t.runtime]
 		t.schedule = view.Schedule(t.runtime)
 		c.turns = append(c.turns, t)
 		c.counts[t.status]++
@@ -93,6 +118,7 @@ func readCourse(ctx context.Context, view *orchestration.View, forecast *orchest
 				return nil, err
 			}
 			c.waiting.addWait(wait)
+			t.guarded = wait.Code == strategy.WaitGuard
 		}
 	}
 	slices.SortFunc(c.turns, func(a, b *turn) int {
@@ -106,21 +132,24 @@ func readCourse(ctx context.Context, view *orchestration.View, forecast *orchest
 }
 
 func (c *course) newTurn(op orchestration.Operation, foreseen *orchestration.ForecastOperation) *turn {
-	t := &turn{runtime: op.Runtime.ID, wave: op.Wave, status: status(op.State), window: op.Window}
+	t := &turn{runtime: op.Runtime.ID, wave: op.Wave, status: status(op.State), window: op.Window, forced: op.Forced}
 	switch {
 	case op.State.Ended():
 		t.start, t.end = op.StartedAt, op.EndedAt
+		t.forced = op.Forced && !op.StartedAt.IsZero()
 	case op.State == orchestration.InProgress:
 		if t.start = op.StartedAt; foreseen != nil {
 			t.end = foreseen.End
 		}
 	case foreseen != nil:
 		t.status, t.start, t.end, t.window = expected, foreseen.Start, foreseen.End, foreseen.Window
+		t.forced = foreseen.Forced
 		if foreseen.State == orchestration.Failed {
 			t.status = doomed
 		}
 	case c.forecast != nil:
 		t.status = stuck
+		t.forced = false
 	}
 	return t
 }
@@ -147,7 +176,7 @@ func (c *course) finish() time.Time {
 
 // begun reports whether any operation has started or ended.
 func (c *course) begun() bool {
-	return c.counts[expected]+c.counts[doomed]+c.counts[pending]+c.counts[stuck] < len(c.turns)
+	return c.counts[expected]+c.counts[doomed]+c.counts[pending]+c.counts[stuck]+c.counts[leftToLater] < len(c.turns)
 }
 
 // extent is the first start and the last end of some turns. Either may be zero.

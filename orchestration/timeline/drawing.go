@@ -90,7 +90,9 @@ var marks = map[status]string{
 
 type laneDrawing struct {
 	Windows, Freezes string
-	Shapes           []shape
+	// Forced underlines the operations that the deadline forces.
+	Forced string
+	Shapes []shape
 }
 
 func drawLane(a axis, now time.Time, turns []*turn, shared common) laneDrawing {
@@ -98,7 +100,7 @@ func drawLane(a axis, now time.Time, turns []*turn, shared common) laneDrawing {
 	if shared.mixedWindows {
 		// All their windows together would cover everything, so show those used.
 		for _, t := range turns {
-			if !t.start.IsZero() || t.status == pending && t.window != (window.Span{}) {
+			if !t.forced && (!t.start.IsZero() || t.status == pending && t.window != (window.Span{})) {
 				windows.cover(a, t.window)
 			}
 		}
@@ -106,7 +108,13 @@ func drawLane(a axis, now time.Time, turns []*turn, shared common) laneDrawing {
 		windows.coverOpen(a, window.NewSchedule(shared.windows, shared.freezes))
 	}
 	freezes.coverOpen(a, window.NewSchedule(shared.freezes, nil))
-	d := laneDrawing{Windows: windows.String(), Freezes: freezes.String()}
+	var forced strip
+	for _, t := range turns {
+		if t.forced && !t.start.IsZero() {
+			forced.cover(a, window.Span{Begin: t.start, End: later(cmp.Or(t.end, now), a.at(a.x(t.start)+barWidth))})
+		}
+	}
+	d := laneDrawing{Windows: windows.String(), Freezes: freezes.String(), Forced: forced.String()}
 
 	h := newHistogram(a, now, turns)
 	for _, s := range statuses {

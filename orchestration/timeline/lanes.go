@@ -12,8 +12,10 @@ import (
 // section is one wave, or several in a row, with its lanes.
 type section struct {
 	Name, Detail string
-	Course       waveDrawing
-	Lanes        []lane
+	// Parallel and Budget are the wave's own.
+	Parallel, Budget string
+	Course           waveDrawing
+	Lanes            []lane
 }
 
 // lane is one runtime, or several that are alike.
@@ -22,7 +24,9 @@ type lane struct {
 	// Status is that of a single runtime, and empty for several.
 	Status     status
 	When, Note string
-	Drawing    laneDrawing
+	// Notable says that the note is about a deadline or a guard.
+	Notable bool
+	Drawing laneDrawing
 }
 
 func (c *course) sections(a axis) []section {
@@ -41,6 +45,8 @@ func (c *course) sections(a axis) []section {
 		if len(waves) > 1 {
 			s.Name += " … " + name(waves[len(waves)-1].Name)
 			s.Detail = join(count(len(waves), "wave"), count(len(turns), "runtime"))
+		} else {
+			s.Parallel, s.Budget = waves[0].pace()
 		}
 		groups := slices.Collect(slices.Chunk(turns, 1))
 		if len(c.turns) > mostLanes && len(turns) > room {
@@ -137,25 +143,58 @@ func (c *course) lane(a axis, turns []*turn) lane {
 	l := lane{Name: name(cmp.Or(shared.rule, "no rule")), Detail: name(shared.describe()), Drawing: drawLane(a, c.now, turns, shared)}
 	if t := turns[0]; len(turns) == 1 {
 		l.Name, l.Status, l.When = name(t.runtime), t.status, c.brief(cmp.Or(t.start, t.end))
+		l.Note = t.remark()
+		l.Notable = t.forced || t.guarded
+		if t.rank != "" {
+			l.Detail = name(join(t.rank, shared.describe()))
+		}
 		return l
 	}
 	if shared.mixedRules {
 		l.Name = "other rules"
 	}
 	counts := map[status]int{}
+	guarded := 0
 	for _, t := range turns {
 		counts[t.status]++
+		if t.guarded {
+			guarded++
+		}
 	}
+	forced := len(forcedOf(turns))
 	l.When = count(len(turns), "runtime")
 	switch _, last := extent(turns); {
 	case counts[stuck] > 0:
 		l.Note = number(counts[stuck]) + " cannot start"
 	case counts[failed] > 0:
 		l.Note = number(counts[failed]) + " failed"
+	case forced > 0:
+		l.Note = number(forced) + " forced"
+		l.Notable = true
+	case guarded > 0:
+		l.Note = number(guarded) + " at a guard"
+		l.Notable = true
 	case c.forecast == nil && counts[pending]+counts[running] > 0:
 		l.Note = fmt.Sprintf("%s to go", number(counts[pending]+counts[running]))
 	default:
 		l.Note = "by " + c.brief(last)
 	}
 	return l
+}
+
+// remark is the turn's status, and what sets it apart from others that have the same.
+func (t *turn) remark() string {
+	switch {
+	case t.guarded && t.status == stuck:
+		return "held by a guard"
+	case t.guarded && t.forced:
+		return "at a guard · forced"
+	case t.guarded:
+		return "waits for a guard"
+	case t.forced && t.status == doomed:
+		return "forced · will fail"
+	case t.forced:
+		return join(string(t.status), "forced")
+	}
+	return string(t.status)
 }

@@ -20,17 +20,27 @@ type page struct {
 	Runtimes                int
 	Counts                  []statusCount
 
-	Ticks       []tick
-	Now, Finish *tick
-	Progress    progress
-	Sections    []section
-	Grouped     bool
-	Legend      legend
+	Ticks          []tick
+	Now, Finish    *tick
+	Deadline, Goal *tick
+	Progress       progress
+	Sections       []section
+	Grouped        bool
+	Legend         legend
 
+	Advice                   *adviceSection
+	Forcing                  string
+	Forced                   reasons
 	Failures, Stuck, Waiting reasons
 	Waves                    []waveRow
 	AllWaves                 int
 	Turns                    []turnRow
+
+	// Parts are the pages of single orchestrations, below an overview of several. Omitted counts those that have none.
+	Parts   []page
+	Omitted int
+	// Anchor ends the IDs of a part's elements, to keep them apart from the other parts'.
+	Anchor string
 }
 
 type alert struct{ Title, Text string }
@@ -41,12 +51,12 @@ type statusCount struct {
 }
 
 // legend says which of the things that need explaining are on the page.
-type legend struct{ Windows, Freezes, Waves, Soaks, Approvals bool }
+type legend struct{ Windows, Freezes, Waves, Soaks, Approvals, Forced bool }
 
 // turnRow is a line of the table of operations.
 type turnRow struct {
 	Runtime, Wave     string
-	Status            status
+	Status            string
 	Start, End, Local string
 }
 
@@ -59,10 +69,18 @@ func newPage(c *course, whatIf orchestration.WhatIf, unknown error) page {
 		Failures: c.failures, Stuck: c.stuck.commonestFirst(), Waiting: c.waiting.commonestFirst(),
 		Waves: c.waveRows(), AllWaves: len(c.waves), Turns: c.turnRows(),
 	}
+	p.Advice = c.adviceSection()
+	p.Forcing, p.Forced = c.forcing()
 	if c.State == orchestration.Pending && c.forecast != nil {
 		p.State = "forecast"
 	}
 	p.Headline, p.Subline = c.headline()
+	p.annotate(c, a)
+	return p
+}
+
+// annotate adds the counts, the lines across the chart and the legend, once the page has its sections.
+func (p *page) annotate(c *course, a axis) {
 	for _, s := range statuses {
 		if n := c.counts[s]; n > 0 {
 			p.Counts = append(p.Counts, statusCount{s, n})
@@ -74,6 +92,12 @@ func newPage(c *course, whatIf orchestration.WhatIf, unknown error) page {
 	if finish := c.finish(); !finish.IsZero() {
 		p.Finish = &tick{a.percent(finish), "finish"}
 	}
+	if deadline := c.Spec.Deadline.At; !deadline.IsZero() && a.contains(deadline) {
+		p.Deadline = &tick{a.percent(deadline), "deadline"}
+	}
+	if goal := c.goal(); !goal.IsZero() && a.contains(goal) {
+		p.Goal = &tick{a.percent(goal), "wanted by"}
+	}
 	for _, s := range p.Sections {
 		p.Legend.Waves = p.Legend.Waves || s.Name != ""
 		p.Legend.Soaks = p.Legend.Soaks || s.Course.Soaks != ""
@@ -82,9 +106,9 @@ func newPage(c *course, whatIf orchestration.WhatIf, unknown error) page {
 			p.Grouped = p.Grouped || l.Status == ""
 			p.Legend.Windows = p.Legend.Windows || l.Drawing.Windows != ""
 			p.Legend.Freezes = p.Legend.Freezes || l.Drawing.Freezes != ""
+			p.Legend.Forced = p.Legend.Forced || l.Drawing.Forced != ""
 		}
 	}
-	return p
 }
 
 // headline answers "when will it be done?".
@@ -97,6 +121,8 @@ func (c *course) headline() (headline, subline string) {
 		return strings.ToUpper(state[:1]) + state[1:] + " " + finish, message(c.Description)
 	case finish != "" && len(c.turns) == 0:
 		return "Nothing to do", "The targets select no runtime."
+	case finish != "" && c.Spec.Standing && !c.finish().After(c.now):
+		return "Up to date", "It is standing, and waits for more runtimes to match its targets."
 	case finish != "":
 		subline = "In " + roughly(c.now, c.finish()) + "."
 		if !c.begun() && !first.IsZero() {
@@ -141,11 +167,17 @@ func (c *course) facts() string {
 	}
 	add(len(labels) > mostExamples, count(len(labels)-mostExamples, "more limit"))
 	if s.Order != nil {
-		facts = append(facts, fmt.Sprintf("by %s within each %s", name(s.Order.By), name(s.Order.Per)))
+		ranks := name(strings.Join(s.Order.Values, ", then "))
+		facts = append(facts, fmt.Sprintf("by %s within each %s: %s", name(s.Order.By), name(s.Order.Per), ranks))
 	}
 	add(s.Estimate > 0, duration(s.Estimate)+" each")
 	add(s.Spacing > 0, duration(s.Spacing)+" apart")
 	add(s.Notice > 0, duration(s.Notice)+" notice")
+	add(s.Remind > 0, "reminder "+duration(s.Remind)+" before")
+	add(s.NotifyProgress, "tells of starts and ends")
+	add(s.Verify == orchestration.VerifyAlways, "verified throughout")
+	add(s.Standing, "standing, so new runtimes join")
+	add(s.Reverts != "", "reverts "+name(s.Reverts))
 	add(s.Overtakes, "overtakes earlier rollouts")
 	add(s.IgnoreWindows, "ignores windows")
 	add(s.IgnoreFreezes, "ignores freezes")
@@ -212,7 +244,7 @@ func (c *course) turnRows() (rows []turnRow) {
 	from := max(0, min(next-mostTurnRows/10, len(c.turns)-mostTurnRows))
 	for _, t := range c.turns[from:min(from+mostTurnRows, len(c.turns))] {
 		rows = append(rows, turnRow{
-			Runtime: name(t.runtime), Wave: name(t.wave), Status: t.status,
+			Runtime: name(t.runtime), Wave: name(t.wave), Status: t.remark(),
 			Start: c.date(t.start), End: c.date(t.end), Local: format(t.start, t.schedule.Location(), "Mon 15:04 MST"),
 		})
 	}

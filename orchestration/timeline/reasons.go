@@ -40,6 +40,7 @@ var waitTitles = map[strategy.Code]string{
 	strategy.WaitLocked:    "Another orchestration",
 	strategy.WaitUnlisted:  "The resolver",
 	strategy.WaitDeferred:  "Put off by the executor",
+	strategy.WaitVerifier:  "An answer from the verifier",
 }
 
 func (rs *reasons) addWait(wait strategy.Wait) {

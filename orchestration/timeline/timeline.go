@@ -1,9 +1,10 @@
 // Package timeline draws an orchestration as one HTML page: when it finishes,
 // its progress over time, lanes with windows, freezes, waves, soaks and
-// operations, and who is waiting and why.
+// operations, whom its deadline forces, and who is waiting and why.
 //
 // [Write] takes an [orchestration.View], from [orchestration.Preview] for a spec
 // or from [orchestration.Manager.View] for a live orchestration.
+// [WriteTogether] draws several that are forecast together.
 //
 // The page has no script and loads nothing, so it can be mailed, attached to a
 // change request or served as it is. It follows the reader's light or dark
@@ -27,6 +28,7 @@ import (
 	"html/template"
 	"io"
 	"sync"
+	"time"
 
 	"github.com/drydock/drydock/orchestration"
 )
@@ -38,6 +40,15 @@ type Options struct {
 	// Forecast, if the caller has it already, saves making it again. It must be
 	// the view's own, under WhatIf.
 	Forecast *orchestration.Forecast
+	// Advice, if set, is shown with the forecast.
+	Advice *Advice
+}
+
+// Advice is what [orchestration.JointView.Advise] has answered, with the ID and the time of its goal.
+type Advice struct {
+	ID string
+	By time.Time
+	orchestration.Advice
 }
 
 // Write writes the page for a view. The same view gives the same bytes.
@@ -64,8 +75,13 @@ func Write(ctx context.Context, w io.Writer, view *orchestration.View, options O
 	if err != nil {
 		return err
 	}
+	c.advice = options.Advice
+	return render(w, newPage(c, options.WhatIf, unknown))
+}
+
+func render(w io.Writer, p page) error {
 	var html bytes.Buffer
-	if err := layout().Execute(&html, newPage(c, options.WhatIf, unknown)); err != nil {
+	if err := layout().Execute(&html, p); err != nil {
 		return fmt.Errorf("drawing the timeline: %w", err)
 	}
 	if _, err := html.WriteTo(w); err != nil {

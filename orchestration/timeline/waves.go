@@ -86,7 +86,10 @@ func (c *course) waveRows() (rows []waveRow) {
 		}
 	}
 	for _, w := range c.waves[from:min(from+mostWaveRows, len(c.waves))] {
-		row := waveRow{Name: name(w.Name), Needs: w.needs(), Runtimes: len(w.turns), Opens: c.date(w.opens), Passes: c.date(w.passes)}
+		parallel, budget := w.pace()
+		row := waveRow{
+			Name: name(w.Name), Needs: join(parallel, budget, w.needs()), Runtimes: len(w.turns), Opens: c.date(w.opens), Passes: c.date(w.passes),
+		}
 		if w.recalled {
 			row.Opens = "by " + row.Opens
 		}
@@ -111,4 +114,15 @@ func (w *wave) needs() string {
 		parts = append(parts, "soak "+duration(w.Soak))
 	}
 	return join(parts...)
+}
+
+// pace gives the wave's own parallel and budget, each empty if it has none.
+func (w *wave) pace() (parallel, budget string) {
+	if !w.Parallel.IsZero() {
+		parallel = w.Parallel.String() + " at a time"
+	}
+	if !w.MaxFailures.IsZero() {
+		budget = w.MaxFailures.String() + " may fail"
+	}
+	return parallel, budget
 }
