@@ -238,21 +238,26 @@ skip it first.`,
 
 func rescheduleCommand() *cobra.Command {
 	cmd := &cobra.Command{
-		Use:   "reschedule ID RUNTIME... (--not-before TIME | --immediate)",
+		Use:   "reschedule ID RUNTIME... (--not-before TIME | --immediate [--until TIME])",
 		Short: "Move runtimes' pending operations",
 		Example: `  drydock reschedule postgres-17 db-004 db-005 --not-before 2027-02-20T00:00:00+01:00
-  drydock reschedule postgres-17 db-007 --immediate`,
+  drydock reschedule postgres-17 db-007 --immediate --until 2027-01-12T18:00:00Z`,
 		Args: cobra.MinimumNArgs(2),
 	}
-	var notBefore timeFlag
+	var notBefore, until timeFlag
 	cmd.Flags().Var(&notBefore, "not-before", "wait for the first window from this time, in RFC 3339")
 	immediate := cmd.Flags().Bool("immediate", false, immediateUsage)
+	cmd.Flags().Var(&until, "until", "with --immediate, wait for the window again if it has not started by this time")
+	cmd.MarkFlagsMutuallyExclusive("not-before", "until")
 	cmd.MarkFlagsOneRequired("not-before", "immediate")
 	cmd.MarkFlagsMutuallyExclusive("not-before", "immediate")
 	return controlCommand(cmd, func(ctx context.Context, c control, runtimes []string) error {
-		when := orchestration.When{NotBefore: notBefore.Time, Immediate: *immediate}
+		when := orchestration.When{NotBefore: notBefore.Time, Immediate: *immediate, Until: until.Time}
 		if err := c.Reschedule(ctx, c.id, runtimes, when, c.options...); err != nil {
 			return err
+		}
+		if !when.Until.IsZero() {
+			return c.say("Rescheduled %s to start at once, or else after %s in its window", some(runtimes), localTime(when.Until, time.Local))
 		}
 		if when.Immediate {
 			return c.say("Rescheduled %s to start at once", some(runtimes))

@@ -43,6 +43,7 @@ type driveOptions struct {
 
 func (o *driveOptions) addFlags(cmd *cobra.Command) {
 	addFleetFlags(cmd, &o.fleet, &o.policy)
+	_ = cmd.MarkFlagRequired("fleet") // It fails only for a flag that does not exist.
 	addStoreFlag(cmd)
 	o.lease.Duration = 15 * time.Second
 	cmd.Flags().Var(&o.lease, "lease", "how long after this process has died another may take over")

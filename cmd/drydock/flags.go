@@ -54,7 +54,6 @@ func (f *fleetFlags) load() (*config.Inventory, error) {
 
 func addFleetFlags(cmd *cobra.Command, fleet *fleetFlags, policy *fileFlag) {
 	fleet.add(cmd, "the runtimes, in CSV, YAML or JSON, or as kubectl, aws or gcloud list them")
-	_ = cmd.MarkFlagRequired("fleet") // It fails only for a flag that does not exist.
 	addFileFlag(cmd, policy, "policy", "the policy, in YAML or JSON", documentExtensions)
 }
 
@@ -109,14 +108,14 @@ func (f *timeFlag) String() string {
 }
 
 func (f *timeFlag) Set(text string) error {
-	t, err := time.Parse(time.RFC3339, strings.ToUpper(strings.TrimSpace(text)))
+	t, err := document.ParseTime(text)
 	switch {
 	case err != nil:
 		return errors.New("want an RFC 3339 time with its offset, such as 2027-01-09T22:00:00Z")
 	case t.Year() < 1900 || t.Year() > 9000:
 		return errors.New("want a year from 1900 to 9000")
 	}
-	f.Time = t.UTC()
+	f.Time = t
 	return nil
 }
 

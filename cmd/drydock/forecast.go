@@ -1,33 +1,27 @@
 package main
 
 import (
-	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"io"
 	"os"
 	"runtime/debug"
-	"slices"
-	"strconv"
 	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
 
-	"github.com/drydock/drydock/config"
 	"github.com/drydock/drydock/internal/document"
 	"github.com/drydock/drydock/orchestration"
 	"github.com/drydock/drydock/orchestration/timeline"
-	"github.com/drydock/drydock/strategy"
+	"github.com/drydock/drydock/window"
 )
-
-// listedRuntimes is the largest forecast whose summary names every runtime.
-const listedRuntimes = 20
 
 type forecastOptions struct {
 	fleet             fleetFlags
 	policy, html      fileFlag
-	at                timeFlag
+	at, by            timeFlag
 	json, all, strict bool
 
 	failures      []string
@@ -38,27 +32,35 @@ type forecastOptions struct {
 func forecastCommand() *cobra.Command {
 	var o forecastOptions
 	cmd := &cobra.Command{
-		Use:   "forecast ROLLOUT --fleet FILE",
-		Short: "Show when a rollout would finish, and when each runtime's turn is",
-		Long: `Show when a rollout would finish, and when each runtime's turn is.
+		Use:   "forecast ROLLOUT... --fleet FILE",
+		Short: "Show when rollouts would finish, and when each runtime's turn is",
+		Long: `Show when rollouts would finish, and when each runtime's turn is.
 
 It runs the real scheduler on simulated time, and needs no store. Every operation
 takes the rollout's estimate and succeeds, and notices and approvals come at
 once, unless --fail, --takes or --approval-delay says otherwise.
 
-The exit status is 1 if some runtimes can never start.`,
+Several rollouts share the runtimes and the guards, and the earlier one chooses
+first. With --store, the unfinished ones there come before the files, which may
+then be left out. A revert needs --store. Nothing is stored.
+
+The exit status is 1 if some runtimes can never start, or the time of --by is missed.`,
 		Example: `  drydock forecast rollout.yaml --fleet fleet.csv --policy policy.yaml
   drydock forecast rollout.yaml --fleet fleet.csv --at 2027-01-04T09:00:00Z --html timeline.html
   drydock forecast rollout.yaml --fleet fleet.csv --takes db-008=3h --approval-delay 2d
+  drydock forecast os.yaml postgres.yaml --fleet fleet.csv --policy policy.yaml
+  drydock forecast patch.yaml --fleet fleet.csv --policy policy.yaml --store drydock.db --by 2027-02-01T00:00:00Z
   kubectl get nodes -o json | drydock forecast rollout.yaml --fleet /dev/stdin
   drydock forecast rollout.yaml --fleet hosts.csv --field id=Hostname --field 'window=Patch Schedule'`,
-		Args:              cobra.ExactArgs(1),
-		ValidArgsFunction: completeFile(documentExtensions),
+		Args:              o.checkArgs,
+		ValidArgsFunction: cobra.FixedCompletions(documentExtensions, cobra.ShellCompDirectiveFilterFileExt),
 		RunE:              o.run,
 	}
 	addFleetFlags(cmd, &o.fleet, &o.policy)
 	addStrictFlag(cmd, &o.strict)
+	cmd.Flags().Var(new(storeFlag), "store", "also forecast the unfinished rollouts in this SQLite file or postgres:// URL; $DRYDOCK_STORE is not read")
 	cmd.Flags().Var(&o.at, "at", "the time to submit it at, in RFC 3339 (default now)")
+	cmd.Flags().Var(&o.by, "by", "say whether the rollout finishes by this time, in RFC 3339, and if not what would help")
 	cmd.Flags().BoolVar(&o.json, "json", false, "write JSON")
 	addHTMLFlag(cmd, &o.html)
 	cmd.Flags().BoolVar(&o.all, "all", false, fmt.Sprintf("list every runtime, also if there are more than %d", listedRuntimes))
@@ -68,46 +70,134 @@ The exit status is 1 if some runtimes can never start.`,
 	return cmd
 }
 
-func (o *forecastOptions) run(cmd *cobra.Command, args []string) error {
+func (o *forecastOptions) checkArgs(cmd *cobra.Command, args []string) error {
+	switch {
+	case len(args) == 0 && givenStore(cmd) == "":
+		return errors.New("name a rollout file, or a store with --store")
+	case len(args) != 1 && !o.by.IsZero():
+		return fmt.Errorf("--by gives advice for one rollout file, and got %d; to heed others, give their --store", len(args))
+	case len(args) > 0:
+		return cmd.MarkFlagRequired("fleet")
+	}
+	return nil
+}
+
+// An outlook is all that the command has found out.
+type outlook struct {
+	whatIf orchestration.WhatIf
+	// joint is nil for a single file with no store and no advice.
+	joint    *orchestration.JointView
+	rollouts []rolloutForecast
+	// isList says that the result is a list, however many rollouts it has.
+	isList bool
+}
+
+// A rolloutForecast is one rollout's share of an outlook.
+type rolloutForecast struct {
+	orchestration.Forecast
+	view     *orchestration.View
+	warnings window.Problems
+	// advice is nil unless it was asked for.
+	advice *timeline.Advice
+}
+
+func (r rolloutForecast) fallsShort() bool {
+	return len(r.Unschedulable) > 0 || r.Finish.IsZero() || r.advice != nil && !r.advice.Meets
+}
+
+func (o *forecastOptions) run(cmd *cobra.Command, paths []string) error {
 	// Nearly all that a forecast allocates stays in use, so the default would double its memory for nothing.
 	if os.Getenv("GOGC") == "" {
 		defer debug.SetGCPercent(debug.SetGCPercent(33))
 	}
-	whatIf, whatIfErr := o.whatIf()
-	spec, specErr := config.LoadRollout(args[0])
-	policy, policyErr := loadPolicy(o.policy)
-	inventory, fleetErr := o.fleet.load()
-	if err := errors.Join(whatIfErr, specErr, policyErr, fleetErr); err != nil {
-		return badInput(err)
-	}
-	warnings := config.Review(config.Inputs{Spec: &spec, Inventory: inventory, Policy: policy})
-	if err := heed(warnings, o.strict, func(line string) { fmt.Fprintln(cmd.ErrOrStderr(), safe(line)) }); err != nil {
-		return err
-	}
-	at := o.at.Time
-	if at.IsZero() {
-		at = time.Now().Truncate(time.Second)
-	}
-	view, err := orchestration.Preview(spec, inventory.Fleet, policy, at)
+	in, err := o.readInputs(cmd, paths)
 	if err != nil {
 		return err
 	}
-	f, err := view.Forecast(cmd.Context(), whatIf)
+	found, err := o.forecast(cmd, in)
 	if err != nil {
 		return err
+	}
+	if !o.by.IsZero() {
+		if err := found.advise(cmd, in.specs[0].ID, o.by.Time); err != nil {
+			return err
+		}
 	}
 	if o.html != "" {
-		if err := writeTimeline(cmd.Context(), o.html, view, timeline.Options{WhatIf: whatIf, Forecast: &f}); err != nil {
+		if err := writePage(o.html, func(w io.Writer) error { return found.draw(cmd.Context(), w) }); err != nil {
 			return err
 		}
 	}
 	if o.json {
-		err = writeForecastJSON(cmd.OutOrStdout(), f, warnings)
+		err = found.writeJSON(cmd.OutOrStdout())
 	} else {
-		err = o.writeSummary(cmd.OutOrStdout(), spec, f)
+		err = o.writeText(cmd.OutOrStdout(), found)
 	}
-	if err == nil && (len(f.Unschedulable) > 0 || f.Finish.IsZero()) {
-		return statusFailed
+	for _, r := range found.rollouts {
+		if err == nil && r.fallsShort() {
+			return statusFailed
+		}
+	}
+	return err
+}
+
+func (o *forecastOptions) forecast(cmd *cobra.Command, in *forecastInputs) (*outlook, error) {
+	found := &outlook{whatIf: in.whatIf, isList: in.isList}
+	if !in.isList && o.by.IsZero() {
+		view, err := orchestration.Preview(in.specs[0], in.fleet(), in.policy, in.at)
+		if err != nil {
+			return nil, err
+		}
+		f, err := view.Forecast(cmd.Context(), in.whatIf)
+		found.rollouts = []rolloutForecast{{Forecast: f, view: view, warnings: in.warnings[in.specs[0].ID]}}
+		return found, err
+	}
+	var err error
+	if found.joint, err = in.viewTogether(cmd); err != nil {
+		return nil, err
+	}
+	forecasts, err := found.joint.Forecast(cmd.Context(), in.whatIf)
+	if err != nil {
+		return nil, err
+	}
+	for i, view := range found.joint.Views() {
+		found.rollouts = append(found.rollouts, rolloutForecast{Forecast: forecasts[i], view: view, warnings: in.warnings[forecasts[i].ID]})
+	}
+	return found, nil
+}
+
+func (found *outlook) draw(ctx context.Context, w io.Writer) error {
+	if !found.isList {
+		r := found.rollouts[0]
+		return timeline.Write(ctx, w, r.view, timeline.Options{WhatIf: found.whatIf, Forecast: &r.Forecast, Advice: r.advice})
+	}
+	options := timeline.JointOptions{WhatIf: found.whatIf}
+	for _, r := range found.rollouts {
+		options.Forecasts = append(options.Forecasts, r.Forecast)
+		if r.advice != nil {
+			options.Advice = r.advice
+		}
+	}
+	return timeline.WriteTogether(ctx, w, found.joint, options)
+}
+
+func (o *forecastOptions) writeText(w io.Writer, found *outlook) (err error) {
+	if len(found.rollouts) == 0 {
+		_, err = fmt.Fprintln(w, "The store has no unfinished rollouts.")
+	}
+	if len(found.rollouts) > 1 {
+		err = writeOverview(w, found.rollouts)
+	}
+	for _, r := range found.rollouts {
+		if len(found.rollouts) > 1 {
+			fmt.Fprint(w, "\n\n")
+		}
+		err = errors.Join(err, o.writeSummary(w, r))
+	}
+	for _, r := range found.rollouts { // It comes last, where a terminal leaves it in sight.
+		if r.advice != nil {
+			err = errors.Join(err, o.writeAdvice(w, r))
+		}
 	}
 	return err
 }
@@ -123,117 +213,4 @@ func (o *forecastOptions) whatIf() (orchestration.WhatIf, error) {
 		whatIf.Durations[pair[:i]] = takes.Duration
 	}
 	return whatIf, nil
-}
-
-func (o *forecastOptions) writeSummary(w io.Writer, spec orchestration.Spec, f orchestration.Forecast) error {
-	total := len(f.Operations) + len(f.Unschedulable)
-	name := cmp.Or(spec.ID, "The rollout")
-	var verdict string
-	switch {
-	case total == 0:
-		verdict = name + " has nothing to do: its targets select no runtime."
-	case f.Pause != nil:
-		verdict = fmt.Sprintf("%s would pause after %d of %s: %s.", name, len(f.Operations), plural(total, "runtime"), f.Pause.Message)
-	case f.Finish.IsZero():
-		verdict = fmt.Sprintf("%s would never finish: %d of %s can never start.", name, len(f.Unschedulable), plural(total, "runtime"))
-	default:
-		verdict = fmt.Sprintf("%s finishes %s: %s in %s.", name, localTime(f.Finish, time.Local), plural(total, "runtime"), roughly(f.Finish.Sub(f.At)))
-	}
-	_, err := fmt.Fprintln(w, safe(verdict))
-	section := func(header ...string) *table {
-		fmt.Fprintln(w)
-		return newTable(w, header...)
-	}
-	if len(f.Operations) > 0 && len(spec.Waves) > 0 {
-		err = errors.Join(err, writeWaves(section("WAVE", "RUNTIMES", "FIRST START", "LAST END", "THEN"), spec, f))
-	}
-	if len(f.Operations) > listedRuntimes && !o.all {
-		err = errors.Join(err, writeMilestones(section("DONE", "RUNTIMES", "BY", "AFTER"), f, total))
-	} else if len(f.Operations) > 0 {
-		t := section("RUNTIME", "WAVE", "START", "END")
-		for _, op := range f.Operations {
-			end := localTime(op.End, time.Local)
-			if op.State != orchestration.Succeeded {
-				end += " (" + string(op.State) + ")"
-			}
-			t.row(op.Runtime.ID, cmp.Or(op.Wave, "-"), localTime(op.Start, time.Local), end)
-		}
-		err = errors.Join(err, t.flush())
-	}
-	if len(f.Unschedulable) > 0 {
-		err = errors.Join(err, o.writeUnschedulable(section("NEVER STARTS", "WHY"), f.Unschedulable))
-	}
-	return err
-}
-
-func writeWaves(t *table, spec orchestration.Spec, f orchestration.Forecast) error {
-	type course struct {
-		runtimes    int
-		first, last time.Time
-	}
-	courses := map[string]*course{}
-	for i := range f.Operations {
-		op := &f.Operations[i]
-		c := courses[op.Wave]
-		if c == nil {
-			c = &course{first: op.Start}
-			courses[op.Wave] = c
-		}
-		if c.runtimes++; op.End.After(c.last) {
-			c.last = op.End
-		}
-	}
-	for i, wave := range f.Waves {
-		c := cmp.Or(courses[wave.Name], &course{})
-		if c.runtimes == 0 && i >= len(spec.Waves) {
-			continue // Nothing was left for the rest.
-		}
-		var then []string
-		if soak := wave.SoakUntil.Sub(wave.Passes); soak > 0 {
-			then = append(then, "soak "+roughly(soak))
-		}
-		if next := 1 + slices.IndexFunc(spec.Waves, func(w orchestration.Wave) bool { return w.Name == wave.Name }); next > 0 &&
-			next < len(spec.Waves) && spec.Waves[next].Approval {
-			then = append(then, "approval")
-		}
-		t.row(wave.Name, strconv.Itoa(c.runtimes), localTime(c.first, time.Local), localTime(c.last, time.Local), cmp.Or(strings.Join(then, ", "), "-"))
-	}
-	return t.flush()
-}
-
-// writeMilestones shows whether the finish is that of most runtimes, or of a few stragglers.
-func writeMilestones(t *table, f orchestration.Forecast, total int) error {
-	ends := make([]int64, len(f.Operations))
-	for i := range f.Operations {
-		ends[i] = f.Operations[i].End.Unix()
-	}
-	slices.Sort(ends)
-	for _, percent := range []int{10, 50, 90, 99, 100} {
-		if n := (total*percent + 99) / 100; n <= len(ends) && (n < total || percent == 100) {
-			by := time.Unix(ends[n-1], 0)
-			t.row(strconv.Itoa(percent)+"%", strconv.Itoa(n), localTime(by, time.Local), roughly(by.Sub(f.At)))
-		}
-	}
-	return t.flush()
-}
-
-// writeUnschedulable puts first those that have no window, or that a broken runtime
-// keeps back: the others only wait for them.
-func (o *forecastOptions) writeUnschedulable(t *table, all []orchestration.Unschedulable) error {
-	const mostOfEach = 5
-	for _, isCause := range []bool{true, false} {
-		n := 0
-		for _, u := range all {
-			if (u.Wait.Code == strategy.WaitNoWindow || u.Wait.NeedsPerson) != isCause {
-				continue
-			}
-			if n++; n <= mostOfEach || o.all {
-				t.row(u.Runtime.ID, u.Wait.Message)
-			}
-		}
-		if n > mostOfEach && !o.all {
-			t.row("…", fmt.Sprintf("and %d more; --all lists them", n-mostOfEach))
-		}
-	}
-	return t.flush()
 }

@@ -1,12 +1,13 @@
 package main
 
 import (
+	"errors"
+	"fmt"
 	"io"
 	"slices"
 
 	"github.com/drydock/drydock/orchestration"
 	"github.com/drydock/drydock/strategy"
-	"github.com/drydock/drydock/window"
 )
 
 type waveJSON struct {
@@ -16,9 +17,29 @@ type waveJSON struct {
 	SoakUntil jsonTime `json:"soakUntil"`
 }
 
-func writeForecastJSON(w io.Writer, f orchestration.Forecast, problems window.Problems) error {
-	warnings := make([]string, len(problems))
-	for i, p := range problems {
+func (found *outlook) writeJSON(w io.Writer) error {
+	if !found.isList {
+		return writeForecastJSON(w, "", found.rollouts[0])
+	}
+	_, err := io.WriteString(w, "[\n")
+	for i, r := range found.rollouts {
+		if i > 0 {
+			fmt.Fprintln(w, ",")
+		}
+		err = errors.Join(err, writeForecastJSON(w, r.ID, r))
+	}
+	fmt.Fprintln(w, "]")
+	return err
+}
+
+// writeForecastJSON writes one object, which has an ID only as part of a list.
+func writeForecastJSON(w io.Writer, id string, f rolloutForecast) error {
+	var advice *orchestration.Advice
+	if f.advice != nil {
+		advice = &f.advice.Advice
+	}
+	warnings := make([]string, len(f.warnings))
+	for i, p := range f.warnings {
 		warnings[i] = p.Error()
 	}
 	waves := make([]waveJSON, len(f.Waves))
@@ -26,12 +47,15 @@ func writeForecastJSON(w io.Writer, f orchestration.Forecast, problems window.Pr
 		waves[i] = waveJSON{wave.Name, jsonTime(wave.Opens), jsonTime(wave.Passes), jsonTime(wave.SoakUntil)}
 	}
 	object := beginObject(w, struct {
-		At       jsonTime             `json:"at"`
-		Finish   jsonTime             `json:"finish"`
-		Pause    *orchestration.Pause `json:"pause,omitempty"`
-		Waves    []waveJSON           `json:"waves"`
-		Warnings []string             `json:"warnings"`
-	}{jsonTime(f.At), jsonTime(f.Finish), f.Pause, waves, warnings})
+		ID       string                `json:"id,omitempty"`
+		At       jsonTime              `json:"at"`
+		Finish   jsonTime              `json:"finish"`
+		Pause    *orchestration.Pause  `json:"pause,omitempty"`
+		Waves    []waveJSON            `json:"waves"`
+		Warnings []string              `json:"warnings"`
+		Skipped  []string              `json:"skipped,omitempty"`
+		Advice   *orchestration.Advice `json:"advice,omitempty"`
+	}{id, jsonTime(f.At), jsonTime(f.Finish), f.Pause, waves, warnings, f.Skipped, advice})
 	addList(object, "operations", slices.Values(f.Operations), forecastOperationAsJSON)
 	addList(object, "unschedulable", slices.Values(f.Unschedulable), unschedulableAsJSON)
 	return object.end()

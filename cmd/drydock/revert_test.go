@@ -31,7 +31,7 @@ func manualsUpgrade(t *testing.T) string {
 }
 
 func TestARevertRestoresWhatWasRecordedBeforeACrash(t *testing.T) {
-	s := newSite(t, "targets: {include: [{ids: [a, b]}]}\nparallel: 2\nparameters: {version: 17.3}", "id\na\nb\nc\n")
+	s := newSite(t, "targets: {include: [{ids: [a, b]}]}\nparallel: 2\nretries: 0\nparameters: {version: 17.3}", "id\na\nb\nc\n")
 	s.write("a", "17.1\n")
 	s.write("b", "17.2\n")
 	s.write("undo.yaml", "reverts: r")

@@ -21,6 +21,7 @@ func commands() []*cobra.Command {
 		serveCommand(),
 		statusCommand(),
 		explainCommand(),
+		upcomingCommand(),
 		eventsCommand(),
 		pauseCommand(),
 		resumeCommand(),

@@ -126,7 +126,7 @@ func (o *runOptions) loadSpec(cmd *cobra.Command, path string) (orchestration.Sp
 		return spec, err
 	case spec.ID == "":
 		return spec, fmt.Errorf("%s: a rollout from a pipe needs an id, by which a later run can carry it on", path)
-	case (spec.Notify || spec.Notice > 0) && !spec.DryRun && !cmd.Flags().Changed("notify"):
+	case (spec.Notify || spec.Notice > 0 || spec.Remind > 0 || spec.NotifyProgress) && !spec.DryRun && !cmd.Flags().Changed("notify"):
 		return spec, fmt.Errorf("%s wants notices, so nothing would ever start: name the command that delivers them with --notify", path)
 	case spec.Verify == orchestration.VerifyAlways && !spec.DryRun && !cmd.Flags().Changed("verify"):
 		return spec, fmt.Errorf("%s has verify: always, so nothing would ever start: name the command that checks health with --verify", path)

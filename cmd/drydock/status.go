@@ -124,7 +124,7 @@ func (o *statusOptions) showOne(ctx context.Context, c client, id string) error 
 		return err
 	}
 	if o.html != "" {
-		if err := writeTimeline(ctx, o.html, view, timeline.Options{}); err != nil {
+		if err := writePage(o.html, func(w io.Writer) error { return timeline.Write(ctx, w, view, timeline.Options{}) }); err != nil {
 			return err
 		}
 	}
@@ -196,11 +196,15 @@ func outcomeCells(op orchestration.Operation) []string {
 	if !op.StartedAt.IsZero() {
 		took = roughly(cmp.Or(op.EndedAt, time.Now()).Sub(op.StartedAt))
 	}
-	state := string(op.State)
-	if op.Forced {
-		state += " (forced)"
-	}
+	state := string(op.State) + forcedMark(op.Forced)
 	return []string{state, localTime(op.StartedAt.Truncate(time.Minute), time.Local), took, bothEnds(op.Message, messageColumns)}
+}
+
+func forcedMark(forced bool) string {
+	if forced {
+		return " (forced)"
+	}
+	return ""
 }
 
 func (o *statusOptions) showHistory(ctx context.Context, c client) error {
@@ -276,6 +280,7 @@ type operationJSON struct {
 	Message       string              `json:"message"`
 	NotBefore     jsonTime            `json:"notBefore"`
 	Immediate     bool                `json:"immediate"`
+	Until         jsonTime            `json:"until,omitzero"`
 	timesJSON
 	Forced  bool                             `json:"forced"`
 	Outputs map[string]string                `json:"outputs,omitempty"`
@@ -285,7 +290,7 @@ type operationJSON struct {
 func operationAsJSON(op orchestration.Operation) operationJSON {
 	return operationJSON{
 		ID: op.ID, Orchestration: op.Orchestration, Runtime: op.Runtime.ID, Wave: op.Wave, Attempt: op.Attempt,
-		State: op.State, Message: op.Message, NotBefore: jsonTime(op.NotBefore), Immediate: op.Immediate,
+		State: op.State, Message: op.Message, NotBefore: jsonTime(op.NotBefore), Immediate: op.Immediate, Until: jsonTime(op.Until),
 		timesJSON: timesOf(op.StartedAt, op.EndedAt, op.Window), Forced: op.Forced, Outputs: op.Outputs, Reverts: op.Reverts,
 	}
 }

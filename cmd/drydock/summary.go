@@ -136,7 +136,7 @@ func nextSteps(cmd *cobra.Command, o orchestration.Orchestration) []string {
 			commandLine(cmd, "status --down") + "  # which runtimes a failure has left broken",
 			commandLine(cmd, "repaired", "RUNTIME") + "  # once such a runtime is up again",
 		}
-	case o.Pause == nil && o.Counts[orchestration.Failed] > 0 && (isIdle(o) || o.Waiting != nil && o.Waiting.Code == strategy.WaitOrder):
+	case o.Pause == nil && o.Counts[orchestration.Failed] > 0 && (isIdle(o) || o.Waiting != nil && o.Waiting.Code == strategy.WaitOrder && o.Waiting.NeedsPerson):
 		return []string{retry}
 	case o.Pause == nil:
 	case o.Pause.Cleared || o.Pause.Cause == strategy.CauseUser:
