@@ -68,7 +68,7 @@ type FleetUpgradeList struct {
 	Items []FleetUpgrade `json:"items"`
 }
 
-// rollout is the orchestration that u asks for. Its Supersedes are still names.
+// rollout is the orchestration that u asks for. Its Supersedes and Reverts are still names.
 func (u *FleetUpgrade) rollout() (orchestration.Spec, error) {
 	var spec orchestration.Spec
 	if err := spec.UnmarshalJSON(u.Spec.Rollout.Raw); err != nil {
@@ -76,6 +76,9 @@ func (u *FleetUpgrade) rollout() (orchestration.Spec, error) {
 	}
 	if spec.ID != "" || spec.Kind != "" || len(spec.Parameters) > 0 {
 		return spec, fmt.Errorf("%w: the controller sets id, kind and parameters; leave them out", orchestration.ErrInvalid)
+	}
+	if spec.Verify == orchestration.VerifyAlways {
+		return spec, fmt.Errorf("%w: verify: this controller has no verifier, so nothing would ever start", orchestration.ErrInvalid)
 	}
 	spec.ID = u.id()
 	spec.Parameters = map[string]string{"deployment": u.Spec.Deployment, "container": u.Spec.Container, "image": u.Spec.Image}

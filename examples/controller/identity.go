@@ -55,31 +55,39 @@ func (r *reconciler) takeOn(ctx context.Context, u *FleetUpgrade) error {
 	return r.kube.Update(ctx, u)
 }
 
-// supersededIDs turns the names of resources, which u's spec supersedes, into IDs.
-func (r *reconciler) supersededIDs(ctx context.Context, u *FleetUpgrade, names []string) ([]string, error) {
-	if len(names) == 0 {
-		return nil, nil
+// nameOthersByID turns the names of the resources that u's spec supersedes or reverts into IDs.
+func (r *reconciler) nameOthersByID(ctx context.Context, u *FleetUpgrade, spec *orchestration.Spec) error {
+	if len(spec.Supersedes) == 0 && spec.Reverts == "" {
+		return nil
 	}
-	// An ID that was submitted stays, as its resource may be gone or made anew by now.
 	submitted, err := r.rollouts.Get(ctx, u.id())
 	if err != nil && !errors.Is(err, orchestration.ErrNotFound) {
-		return nil, err
+		return err
 	}
-	known := submitted.Spec.Supersedes
-	ids := slices.Clone(names) // drydock refuses a name that no resource has.
-	for i, name := range names {
-		if at := slices.IndexFunc(known, func(id string) bool { return nameOf(id) == name }); at >= 0 {
-			ids[i] = known[at]
-			continue
-		}
-		var other FleetUpgrade
-		if err := r.kube.Get(ctx, client.ObjectKey{Name: name}, &other); err == nil {
-			ids[i] = other.id()
-		} else if !apierrors.IsNotFound(err) {
-			return nil, err
+	for i, name := range spec.Supersedes {
+		if spec.Supersedes[i], err = r.idOf(ctx, name, submitted.Spec.Supersedes...); err != nil {
+			return err
 		}
 	}
-	return ids, nil
+	if spec.Reverts == "" {
+		return nil
+	}
+	spec.Reverts, err = r.idOf(ctx, spec.Reverts, submitted.Spec.Reverts)
+	return err
+}
+
+// idOf returns the ID of a resource's orchestration. An ID that was submitted
+// stays, as its resource may be gone or made anew by now.
+func (r *reconciler) idOf(ctx context.Context, name string, submitted ...string) (string, error) {
+	if i := slices.IndexFunc(submitted, func(id string) bool { return nameOf(id) == name }); i >= 0 {
+		return submitted[i], nil
+	}
+	var other FleetUpgrade
+	err := r.kube.Get(ctx, client.ObjectKey{Name: name}, &other)
+	if apierrors.IsNotFound(err) {
+		return name, nil // drydock refuses it, and names it.
+	}
+	return other.id(), err
 }
 
 // retireOrphans cancels the orchestrations that were made for this name, other

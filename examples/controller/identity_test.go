@@ -56,6 +56,51 @@ func TestSupersedesNamesAResourceAndOutlivesIt(t *testing.T) {
 	s.await("Valid=True Valid")
 }
 
+func TestARevertNamesAResourceAndTouchesOnlyWhatThatDid(t *testing.T) {
+	s := newScene(t, "undo")
+	s.setPolicy(open)
+	s.addShops("abc")
+	bad := s.upgrade(`"parallel": 1`)
+	bad.Name = "bad"
+	bad.Spec.Image = "shop:bad"
+	require.NoError(t, admin.Create(t.Context(), bad))
+	s.eventually(func(t *assert.CollectT) {
+		shop := s.shop('a')
+		require.NoError(t, admin.Get(s.Context(), client.ObjectKeyFromObject(shop), shop))
+		assert.Equal(t, "shop:bad", shop.Spec.Template.Spec.Containers[1].Image)
+	})
+
+	s.submit(`"reverts": "bad"`)
+	s.awaitCounts(counts{"pending": 1})
+	require.NoError(t, admin.Delete(t.Context(), bad))
+	s.ready("a")
+	s.awaitCounts(counts{"in progress": 1})
+	s.awaitUpdated("a")
+	s.ready("a")
+	s.awaitCounts(counts{"succeeded": 1})
+	s.eventually(func(t *assert.CollectT) { assert.Len(t, s.stored(t), 1, "the reverted one can go now") })
+	s.await("Valid=True Valid")
+}
+
+func TestADeadlineForcesAndAStandingRolloutTakesNewNamespaces(t *testing.T) {
+	s := newEmptyScene(t, "standing")
+	s.start("-resolve", "500ms")
+	s.setPolicy("default: 2020-01-01..2020-01-02")
+	s.addShops("a")
+	s.submit(`"verify": "always"`)
+	assert.Contains(t, s.await("Valid=False Invalid"), "has no verifier")
+	s.edit(`{"rollout": {"verify": null, "deadline": "2020-01-01T00:00:00Z"}}`)
+	s.awaitUpdated("a")
+
+	s.edit(`{"rollout": {"deadline": null, "standing": true}}`)
+	s.await("Valid=True Valid")
+	s.ready("a")
+	s.await("Progressing=False Standing")
+	s.setPolicy(open)
+	s.addShops("b")
+	s.awaitUpdated("ab")
+}
+
 func TestWhatTheFirstReleaseBeganGoesOn(t *testing.T) {
 	s := newEmptyScene(t, "released")
 	s.setPolicy(open)

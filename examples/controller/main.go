@@ -50,6 +50,7 @@ var (
 	metricsAddress = flag.String("metrics", "0", "the `address` of /metrics, or 0 for none")
 	probesAddress  = flag.String("probes", "0", "the `address` of /healthz and /readyz, or 0 for none")
 	poll           = flag.Duration("poll", time.Second, "how often to look at a Deployment that is rolling")
+	resolve        = flag.Duration("resolve", 5*time.Minute, "how often to list the namespaces again, so how soon a new one joins a standing rollout")
 	lease          = flag.Duration("lease", 15*time.Second, "how long a rollout waits after a crash in mid-pass")
 )
 
@@ -101,13 +102,14 @@ func run(ctx context.Context, config *rest.Config) (err error) {
 		return err
 	}
 	rollouts, err := orchestration.New(orchestration.Config{
-		Store:        store,
-		Resolver:     orchestration.RuntimeResolverFunc(kube.namespaces),
-		PolicyFunc:   kube.policy,
-		Executor:     executor,
-		Logger:       ctrl.Log.WithName("drydock"),
-		PollInterval: *poll,
-		Lease:        *lease,
+		Store:           store,
+		Resolver:        orchestration.RuntimeResolverFunc(kube.namespaces),
+		PolicyFunc:      kube.policy,
+		Executor:        executor,
+		Logger:          ctrl.Log.WithName("drydock"),
+		PollInterval:    *poll,
+		ResolveInterval: *resolve,
+		Lease:           *lease,
 	})
 	if err != nil {
 		return err

@@ -109,7 +109,7 @@ func (r *reconciler) drive(ctx context.Context, u *FleetUpgrade) (ctrl.Result, e
 		return ctrl.Result{}, err
 	}
 	if deleting && pass.Done {
-		return ctrl.Result{}, r.release(ctx, u)
+		return r.release(ctx, u)
 	}
 	if err := r.report(ctx, u, fault); err != nil {
 		return ctrl.Result{}, err
@@ -128,7 +128,7 @@ func (r *reconciler) apply(ctx context.Context, u *FleetUpgrade) error {
 	}
 	spec, err := u.rollout()
 	if err == nil {
-		spec.Supersedes, err = r.supersededIDs(ctx, u, spec.Supersedes)
+		err = r.nameOthersByID(ctx, u, &spec)
 	}
 	if err == nil {
 		err = r.rollouts.Update(ctx, spec)
@@ -179,12 +179,15 @@ func (r *reconciler) steer(ctx context.Context, u *FleetUpgrade, fault error) (e
 }
 
 // release forgets a rollout that has ended, and lets its resource go.
-func (r *reconciler) release(ctx context.Context, u *FleetUpgrade) error {
-	if err := r.rollouts.Delete(ctx, u.id()); err != nil && !errors.Is(err, orchestration.ErrNotFound) {
-		return err
+func (r *reconciler) release(ctx context.Context, u *FleetUpgrade) (ctrl.Result, error) {
+	switch err := r.rollouts.Delete(ctx, u.id()); {
+	case errors.Is(err, orchestration.ErrState): // A revert has yet to end, and reads what this one did.
+		return ctrl.Result{RequeueAfter: *poll}, nil
+	case err != nil && !errors.Is(err, orchestration.ErrNotFound):
+		return ctrl.Result{}, err
 	}
 	if !controllerutil.RemoveFinalizer(u, finalizer) {
-		return nil
+		return ctrl.Result{}, nil
 	}
-	return client.IgnoreNotFound(r.kube.Update(ctx, u))
+	return ctrl.Result{}, client.IgnoreNotFound(r.kube.Update(ctx, u))
 }

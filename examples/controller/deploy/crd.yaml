@@ -48,7 +48,8 @@ spec:
                 rollout:
                   description: >-
                     The keys of a drydock rollout file, except id, kind and parameters.
-                    Only the pace can be edited. Faults show in the condition Valid.
+                    supersedes and reverts name other FleetUpgrades. Only the pace, the deadline
+                    and standing can be edited. Faults show in the condition Valid.
                   type: object
                   x-kubernetes-preserve-unknown-fields: true
                 paused:
