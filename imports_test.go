@@ -62,7 +62,7 @@ func TestEveryOtherDependencyStaysWithThePackagesThatNeedIt(t *testing.T) {
 		"github.com/jackc/pgx/v5":             {"./storage/postgres", "./internal/pgtest"},
 		"go.yaml.in/yaml/v3":                  {"./config", "./executor/deployment"},
 		"github.com/arran4/golang-ical":       {"./internal/ical"},
-		"golang.org/x/text":                   {"./config", "./executor/command"},
+		"golang.org/x/text":                   {"./internal/charset"},
 		"github.com/prometheus/client_golang": {"./orchestration/metrics"},
 	}
 	for name, imports := range list(t, `{{join .Imports " "}}`) {

@@ -7,9 +7,7 @@ import (
 	"slices"
 	"unicode/utf8"
 
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
-
+	"github.com/drydock/drydock/internal/charset"
 	"github.com/drydock/drydock/orchestration"
 )
 
@@ -101,8 +99,7 @@ func parseFleet(name string, text []byte, fields []Field) (*Inventory, error) {
 // fleetStreamer returns a parser if the head is that of a list in an object. Tools
 // write those, and most of such a listing is of no use, so it is never held whole.
 func fleetStreamer(name string, head []byte, fields []Field) func(io.Reader) (*Inventory, error) {
-	decoder := func() transform.Transformer { return unicode.BOMOverride(transform.Nop) }
-	head, _, err := transform.Bytes(decoder(), head)
+	head, err := io.ReadAll(charset.NewReader(bytes.NewReader(head)))
 	if err != nil || !utf8.Valid(head[:max(bytes.LastIndexAny(head, `:"`), 0)]) || bytes.IndexByte(head, 0) >= 0 {
 		return nil
 	}
@@ -120,7 +117,7 @@ func fleetStreamer(name string, head []byte, fields []Field) func(io.Reader) (*I
 		if err != nil {
 			return nil, err
 		}
-		read(b, transform.NewReader(r, decoder()))
+		read(b, charset.NewReader(r))
 		return b.inventory()
 	}
 }

@@ -7,7 +7,7 @@ import (
 	"unicode"
 	"unicode/utf8"
 
-	"golang.org/x/text/unicode/norm"
+	"github.com/drydock/drydock/internal/charset"
 )
 
 // Texts that look the same may differ in their bytes. Labels and the patterns
@@ -23,12 +23,12 @@ func fold(text string) string {
 	if !strings.ContainsFunc(text, func(r rune) bool { return r >= utf8.RuneSelf }) {
 		return text
 	}
-	return norm.NFC.String(plainSpaces.Replace(text))
+	return charset.Composed(plainSpaces.Replace(text))
 }
 
 // spellings returns the other valid IDs that look like id.
 func spellings(id string) []string {
-	all := []string{fold(id), norm.NFC.String(id), norm.NFD.String(id), norm.NFD.String(fold(id))}
+	all := []string{fold(id), charset.Composed(id), charset.Decomposed(id), charset.Decomposed(fold(id))}
 	return slices.DeleteFunc(all, func(other string) bool { return other == id || checkName(other) != nil })
 }
 

@@ -6,6 +6,8 @@ import (
 	"errors"
 	"io"
 	"strings"
+
+	"github.com/drydock/drydock/internal/charset"
 )
 
 // looksLikeJSON tells JSON from YAML in brackets by its first key's quotes.
@@ -65,7 +67,7 @@ func (b *fleetBuilder) readJSON(text []byte) {
 	case err != nil:
 		b.fail(jsonSyntaxFault(text, offset, isSequence, err))
 	case len(rest) > 0:
-		b.failf(lineAt(text, bytes.LastIndex(text, rest)), "", "not valid JSON: there is more after the end")
+		b.failf(charset.LineAt(text, bytes.LastIndex(text, rest)), "", "not valid JSON: there is more after the end")
 	}
 }
 
@@ -166,7 +168,7 @@ func (j *jsonReader) enclosure() error {
 // offsets leave out what it has read as tokens.
 func jsonSyntaxFault(text []byte, offset int, isSequence bool, err error) error {
 	if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
-		return faultf(lineAt(text, len(bytes.TrimRight(text, " \t\n"))), "not valid JSON: the file ends too soon")
+		return faultf(charset.LineAt(text, len(bytes.TrimRight(text, " \t\n"))), "not valid JSON: the file ends too soon")
 	}
 	if !isSequence {
 		offset = 0
@@ -175,7 +177,7 @@ func jsonSyntaxFault(text []byte, offset int, isSequence bool, err error) error 
 		offset += max(int(syntax.Offset)-1, 0)
 	}
 	if strings.Contains(err.Error(), "max depth") {
-		return faultf(lineAt(text, offset), "%s", tooDeep)
+		return faultf(charset.LineAt(text, offset), "%s", tooDeep)
 	}
-	return explainJSON(faultf(lineAt(text, offset), "not valid JSON: %v", err))
+	return explainJSON(faultf(charset.LineAt(text, offset), "not valid JSON: %v", err))
 }

@@ -11,9 +11,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
-
+	"github.com/drydock/drydock/internal/charset"
 	"github.com/drydock/drydock/internal/document"
 	"github.com/drydock/drydock/internal/record"
 )
@@ -92,7 +90,7 @@ func (f outputsFile) text() (string, error) {
 	}
 	defer file.Close()
 	// Windows PowerShell writes UTF-16, or UTF-8 with a byte-order mark.
-	data, err := io.ReadAll(transform.NewReader(io.LimitReader(file, maxOutputsFileSize), unicode.BOMOverride(transform.Nop)))
+	data, err := io.ReadAll(charset.NewReader(io.LimitReader(file, maxOutputsFileSize)))
 	if info.Size() > maxOutputsFileSize {
 		err = fmt.Errorf("has %d bytes, and outputs may take 64 KiB", info.Size())
 	}
