@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/drydock/drydock/orchestration"
@@ -23,6 +24,17 @@ type rollout struct {
 	replaced  bool // its ID has been used again
 	// predecessor is the one that its spec supersedes, and not any namesake of that.
 	predecessor *rollout
+	// reverted is the same for the one that it reverts.
+	reverted *rollout
+	hasEnded bool // at some time, if it reverts another
+
+	// soakStands says that it was standing and soaking before the latest commit.
+	soakStands bool
+	forcing    forcing
+	// firstForcing is the soonest that any of its deadlines has been, or zero.
+	firstForcing                 time.Time
+	health                       health
+	standsSince, incompleteSince time.Time
 
 	latest map[string]*operation // by runtime
 	byID   map[string]*operation
@@ -50,10 +62,18 @@ type rollout struct {
 
 type operation struct {
 	orchestration.Operation
-	name      string
-	createdBy int // the commit
+	name string
+	// createdBy and endedBy are commits.
+	createdBy, endedBy int
+	// forcing is the deadline as it was at its last start.
+	forcing         forcing
+	skippedAsOutrun bool
+	// joinedDuringSoak marks a standing orchestration's latecomer, which its wave does not wait for.
+	joinedDuringSoak bool
 
-	immediate                bool
+	immediate bool
+	// until is when immediate ends, or zero.
+	until                    time.Time
 	retry, abandoned         bool
 	forgiven                 bool
 	successor                *operation // has started on its runtime, and supersedes it
@@ -68,13 +88,14 @@ type operation struct {
 	// The manager then gives its notices up, so that a bad address can be skipped.
 	unreachable bool
 
-	calls   []*call // since it last became in progress
-	notices []delivery
+	calls      []*call // since it last became in progress
+	notices    []delivery
+	courtesies []courtesy
 
 	// readySince is since when only spacing and the lack of a slot have kept it back, or zero.
 	readySince time.Time
 
-	idleSince, misledSince, forgottenSince time.Time
+	idleSince, misledSince, forgottenSince, unremindedSince time.Time
 }
 
 // author is who made a commit.
@@ -117,8 +138,11 @@ func (w *world) operation(id string) (*rollout, *operation) {
 	return nil, nil
 }
 
-func (r *rollout) exists() bool   { return r.order > 0 && !r.deleted }
-func (r *rollout) notifies() bool { return r.Spec.Notify || r.Spec.Notice > 0 }
+func (r *rollout) exists() bool { return r.order > 0 && !r.deleted }
+
+func (r *rollout) notifies() bool {
+	return r.Spec.Notify || r.Spec.Notice > 0 || r.Spec.Remind > 0 || r.Spec.NotifyProgress
+}
 
 func (r *rollout) canceled() bool {
 	return r.State == orchestration.Canceling || r.State == orchestration.Canceled
@@ -146,6 +170,10 @@ func (r *rollout) waveIndex(name string) int {
 		return i
 	}
 	return len(r.Spec.Waves)
+}
+
+func (op *operation) immediateAt(t time.Time) bool {
+	return op.immediate && (op.until.IsZero() || t.Before(op.until))
 }
 
 func (op *operation) estimate(spec orchestration.Spec) time.Duration {
@@ -190,6 +218,7 @@ func (w *world) review(r *rollout, by author) {
 	if r.Orchestration = o; r.order == 0 {
 		r.order = w.commits
 	}
+	r.followDeadline(before.Spec, by)
 	if timeout := o.Spec.Timeout; timeout > 0 && (r.leastTimeout == 0 || timeout < r.leastTimeout) {
 		r.leastTimeout = timeout
 	}
@@ -197,6 +226,7 @@ func (w *world) review(r *rollout, by author) {
 		r.leastRetries = min(r.leastRetries, *o.Spec.Retries)
 	}
 	var started []*operation
+	r.soakStands = before.Spec.Standing && !before.SoakUntil.IsZero()
 	for _, seen := range page.Items {
 		// One commit may end an operation, and replace it for an insert.
 		if old := r.latest[seen.Runtime.ID]; old != nil && old.ID != seen.ID && old.State == orchestration.InProgress {
@@ -228,9 +258,18 @@ func (w *world) review(r *rollout, by author) {
 	w.allStopMeansStop(r, before, started)
 	w.wavesOpenInTurn(r, before)
 	w.operationsShowTheirTimes(r)
+	w.groupsStayTogether(r)
+	w.standingStands(r, before)
+	w.followHealth(r, by)
+	w.theLastWordIsGood(r, before)
 	for _, op := range started {
 		w.neverOutsideTheWindow(r, op, by.process, op.StartedAt)
+		w.forcedIsTheTruth(r, op, by.process)
 		w.neverOverALimit(r, op)
+		w.wavesKeepTheirOwnPace(r, op)
+		w.neverOutOfOrder(r, op)
+		w.nothingStartsUnwatched(r, op)
+		w.revertsUndoOnlyTheirOwn(r, op)
 		w.neverPastAGuard(op, by.process)
 		w.factsAreFresh(op)
 		w.neverBeforeItsTurn(r, op)
@@ -253,12 +292,15 @@ func (w *world) enter(r *rollout, seen orchestration.Operation, by author, event
 		if old := r.latest[seen.Runtime.ID]; old != nil {
 			w.require(old.State != orchestration.InProgress && old.State != orchestration.Succeeded && seen.Attempt > old.Attempt,
 				"no more than needed", "%s replaces %s, which is %s", op.name, old.name, old.State)
+			op.Outputs = old.Outputs
 		}
+		op.joinedDuringSoak = r.soakStands && !by.did("retry")
 		r.byID[seen.ID], r.latest[seen.Runtime.ID], r.all = op, op, append(r.all, op)
 	}
 	was := op.Operation
 	w.require(r.latest[seen.Runtime.ID] == op, "no more than needed", "%s is back, after it was replaced", op.name)
 	op.Operation = seen
+	w.noOutputIsLost(op, was.Outputs)
 	if was.ID == "" {
 		w.exclusionsHold(r, op)
 	}
@@ -275,6 +317,8 @@ func (w *world) enter(r *rollout, seen orchestration.Operation, by author, event
 		w.outcomesAreTheOwners(r, op, by.process)
 	}
 	if was.State == orchestration.Pending && seen.State.Ended() {
+		op.endedBy = w.commits
+		op.skippedAsOutrun = strings.HasPrefix(seen.Message, "overtaken")
 		w.nothingIsDroppedWithoutCause(r, op, by)
 	}
 	// One that is put back in a canceled orchestration is canceled in the same commit.
@@ -287,6 +331,7 @@ func (w *world) enter(r *rollout, seen orchestration.Operation, by author, event
 		return nil
 	}
 	op.calls, op.begun = nil, true
+	op.forcing = r.forcing
 	op.workedBefore, op.worked = op.worked, true
 	op.readySince = time.Time{}
 	op.idleSince, op.misledSince, op.forgottenSince = time.Time{}, time.Time{}, time.Time{}

@@ -21,6 +21,12 @@ type span struct{ from, to time.Duration }
 
 func (s span) String() string { return fmt.Sprintf("%v..%v", s.from, s.to) }
 
+func (s span) empty() bool { return s.from >= s.to }
+
+func (s span) within(other span) bool { return other.from <= s.from && s.to <= other.to }
+
+func (s span) overlaps(other span) bool { return max(s.from, other.from) < min(s.to, other.to) }
+
 // An edition is one version of the policy.
 type edition struct {
 	since   time.Time
@@ -101,15 +107,28 @@ func (w *world) changePolicy() {
 	w.publish(e)
 }
 
-// open reports whether an operation may start at a time, under one edition.
-func (w *world) open(e edition, op *operation, spec orchestration.Spec, at time.Time) bool {
-	from := at.Sub(w.began)
-	to := from + max(1, op.estimate(spec))
-	inside := slices.ContainsFunc(e.windows[op.Runtime.Labels["region"]], func(s span) bool { return s.from <= from && to <= s.to })
-	frozen := slices.ContainsFunc(w.freezes(e, op), func(s span) bool { return s.from < to && from < s.to })
-	return (inside || spec.IgnoreWindows || op.immediate) && (!frozen || spec.IgnoreFreezes)
+// open reports whether an operation may start at a time, under one edition. Forcing begins at the deadline, unless that is zero.
+func (w *world) open(e edition, op *operation, spec orchestration.Spec, deadline, at time.Time) bool {
+	work := span{from: at.Sub(w.began)}
+	work.to = work.from + max(1, op.estimate(spec))
+	var forced span // the part of the work from the deadline on
+	if begins := deadline.Sub(w.began); !deadline.IsZero() && begins < work.to {
+		forced = span{max(work.from, begins), work.to}
+		work.to = forced.from
+	}
+	inside := work.empty() || slices.ContainsFunc(e.windows[op.Runtime.Labels["region"]], work.within)
+	frozen := slices.ContainsFunc(w.freezes(e, op, ""), work.overlaps) || slices.ContainsFunc(w.freezes(e, op, spec.Deadline.IgnoreFreezes), forced.overlaps)
+	return (inside || spec.IgnoreWindows || op.immediateAt(at)) && (!frozen || spec.IgnoreFreezes)
 }
 
-func (w *world) freezes(e edition, op *operation) []span {
-	return slices.Concat(e.freezes[""], e.freezes[op.Runtime.Labels["region"]], w.calendar.ownFreezes[op.Runtime.ID])
+// freezes returns those of an operation's runtime that are not lifted.
+func (w *world) freezes(e edition, op *operation, lifted orchestration.FreezeScope) []span {
+	policys := slices.Concat(e.freezes[""], e.freezes[op.Runtime.Labels["region"]])
+	switch lifted {
+	case orchestration.AllFreezes:
+		return nil
+	case orchestration.OwnFreezes:
+		return policys
+	}
+	return append(policys, w.calendar.ownFreezes[op.Runtime.ID]...)
 }

@@ -22,6 +22,7 @@ type call struct {
 	cause       error  // why its context had ended by then
 	again       time.Time
 	saved       string
+	outputs     labels
 	diedInCrash bool
 }
 
@@ -39,10 +40,16 @@ func (p *process) called(ctx context.Context, given orchestration.Operation) *ca
 		// A commit since its start may have brought other labels.
 		asStarted := *op
 		asStarted.Runtime = given.Runtime
+		if !op.until.IsZero() {
+			asStarted.until = time.Time{} // It bounds the start, and the call comes a moment later.
+			asStarted.immediate = op.immediateAt(op.StartedAt)
+		}
 		p.neverOutsideTheWindow(r, &asStarted, p, p.Now())
 	}
 	p.neverPastTheOverrun(r, op)
 	p.noMoreThanNeeded(c, given)
+	p.revertsKnowWhatToUndo(r, given)
+	p.require(holdsAll(given.Outputs, op.Outputs) || ctx.Err() != nil, "no output is lost", "%s was given %v, and has %v", op.name, given.Outputs, op.Outputs)
 	p.oneOwner(r, c)
 	op.calls, op.forgottenSince = append(op.calls, c), time.Time{}
 	return c
@@ -91,6 +98,7 @@ func (w *world) noMoreThanNeeded(c *call, given orchestration.Operation) {
 	if last.fence == c.fence {
 		w.require(last.answer != "", promise, "%s has two calls at once", op.name)
 		w.require(last.answer == panics || string(given.Saved) == last.saved, "written before done", "%s lost its saved state", op.name)
+		w.answerIsKept(last, given.Outputs)
 		w.require(!settled, promise, "%s was called again after %s", op.name, last.answer)
 		w.require(last.answer != polls || last.cause != nil || given.TimedOut || w.jumpedSince(last.began) || !time.Now().Before(last.again), promise,
 			"%s was polled before %s", op.name, w.clock(last.again))
@@ -131,6 +139,9 @@ func (w *world) outcomesAreTheOwners(r *rollout, op *operation, p *process) {
 	}
 	w.require(last.process == nil || !last.live(), promise, "%s became %s while its call runs", op.name, op.State)
 	heard := last.process == p && last.fence >= r.fence
+	if heard && last.cause == nil && op.State != orchestration.Failed || heard && last.answer == fails && op.Message == "the upgrade broke" {
+		w.answerIsKept(&last, op.Outputs)
+	}
 	switch op.State {
 	case orchestration.Succeeded:
 		w.require(heard && last.answer == done, promise, "%s recorded the success of %s, whose last answer is %q", p.name, op.name, last.answer)
@@ -150,7 +161,8 @@ func (w *world) outcomesAreTheOwners(r *rollout, op *operation, p *process) {
 		w.require(last.process == nil || heard && (last.answer == defers || last.answer == skips && op.State == orchestration.Skipped),
 			promise, "%s became %s, and its last answer is %q", op.name, op.State, last.answer)
 		if last.answer == defers {
-			op.deferredUntil, op.immediate = last.again, false
+			op.deferredUntil = last.again
+			op.immediate = op.immediate && !op.until.IsZero()
 			op.deferrals++
 		}
 	}

@@ -23,8 +23,9 @@ type control struct {
 	shows func() bool
 
 	subject          string // the orchestration's ID, or empty if it is about the whole store
-	mayBeInvalid     bool   // what it names may be gone
+	mayBeInvalid     bool   // what it names may be gone, or its time be past, or past a deadline
 	changed, refused bool
+	sent             time.Time
 }
 
 // refusalsChangeNothing follows each commit of a control, and its return.
@@ -39,7 +40,7 @@ type controlKey struct{}
 // ask sends a control from some process, beside whatever else is going on.
 func (w *world) ask(r *rollout, c *control) {
 	c.subject = r.id
-	c.mayBeInvalid = c.verb == "submit" && r.predecessor != nil
+	c.mayBeInvalid = c.mayBeInvalid || c.verb == "submit" && (r.predecessor != nil || r.reverted != nil)
 	w.send(c, r.watchers)
 }
 
@@ -51,6 +52,7 @@ func (w *world) send(c *control, watchers map[*control]func()) {
 	if w.healed {
 		p = w.client
 	}
+	c.sent = time.Now()
 	shown := c.shows == nil || c.shows()
 	watchers[c] = func() { shown = shown || c.shows() }
 	w.busy.Go(func() {
@@ -76,6 +78,9 @@ func (w *world) submit(spec orchestration.Spec) {
 	if len(spec.Supersedes) > 0 {
 		r.predecessor = w.rollout(spec.Supersedes[0])
 	}
+	if spec.Reverts != "" {
+		r.reverted = w.rollout(spec.Reverts)
+	}
 	w.rollouts = append(w.rollouts, r)
 	w.tell("somebody submits %s", describe(spec))
 	w.ask(r, &control{
@@ -93,18 +98,31 @@ func (w *world) steer() { w.steerOne(pick(w.dice, w.current()...)) }
 func (w *world) steerOne(r *rollout) {
 	controls := []func(*rollout) *control{
 		w.resume, w.resume, w.accept, w.accept, w.approve, w.approve, w.retry, w.retry, w.retry,
-		w.pause, w.update, w.insert, w.insert, w.reschedule, w.reschedule, w.skip, w.abandon,
+		w.pause, w.update, w.update, w.insert, w.insert, w.reschedule, w.reschedule, w.skip, w.abandon,
 	}
 	if w.dice.chance(20) {
 		controls = append(controls, w.cancel)
 	}
-	if w.dice.chance(20) && !w.scripted {
+	if w.dice.chance(20) && w.mayDelete() {
 		controls = append(controls, w.remove)
 	}
 	if r.State == orchestration.Paused && w.dice.chance(50) {
 		controls = append(controls[:0], w.accept, w.accept, w.accept, w.pause)
 	}
 	w.ask(r, pick(w.dice, controls...)(r))
+}
+
+// mayDelete reports whether nobody would submit a deleted orchestration again.
+// Run would, and so would a Submit that has yet to learn that it landed.
+func (w *world) mayDelete() bool {
+	for _, r := range w.rollouts {
+		for c := range r.watchers {
+			if c.verb == "submit" {
+				return false
+			}
+		}
+	}
+	return !w.scripted
 }
 
 func (w *world) pause(r *rollout) *control {
@@ -137,6 +155,9 @@ func (w *world) accept(r *rollout) *control {
 			}
 			r.pausedByPerson = r.pausedByPerson && cause != strategy.CauseUser
 			r.lossAccepted = r.lossAccepted || cause == strategy.CauseVanished
+			if cause == strategy.CauseVerifier {
+				r.health.accept()
+			}
 			r.verified[r.Wave] = r.verified[r.Wave] || cause == strategy.CauseVerifier
 			r.excused[r.Wave] = r.excused[r.Wave] || cause == strategy.CauseUnproven
 		},
@@ -176,6 +197,16 @@ func (w *world) approve(r *rollout) *control {
 
 func (w *world) update(r *rollout) *control {
 	spec := w.inventPace(r.submitted)
+	switch throw := w.dice.IntN(8); {
+	case throw < 3:
+		spec.Deadline, spec.Standing = w.inventDeadline(w.dice), false
+	case throw == 3:
+		spec.Deadline, spec.Standing = orchestration.Deadline{}, spec.Reverts == "" && w.dice.chance(50)
+	}
+	return w.updateTo(r, spec)
+}
+
+func (w *world) updateTo(r *rollout, spec orchestration.Spec) *control {
 	return &control{
 		verb: "update", detail: describe(spec),
 		send:  func(ctx context.Context, m *orchestration.Manager) error { return m.Update(ctx, spec) },
@@ -238,20 +269,23 @@ func (w *world) aim(r *rollout, state orchestration.State) string {
 }
 
 func (w *world) reschedule(r *rollout) *control {
-	return w.rescheduleTo(r, pick(w.dice, orchestration.When{Immediate: true}, orchestration.When{NotBefore: time.Now().Add(w.dice.upTo(time.Minute))}))
+	soon := time.Now().Add(w.dice.upTo(time.Minute))
+	return w.rescheduleTo(r, pick(w.dice, orchestration.When{Immediate: true}, orchestration.When{Immediate: true, Until: soon}, orchestration.When{NotBefore: soon}))
 }
 
 func (w *world) rescheduleTo(r *rollout, when orchestration.When) *control {
 	id := w.aim(r, orchestration.Pending)
 	return &control{
-		verb: "reschedule", detail: fmt.Sprintf("%s: not before %s, immediate %t", id, w.clock(when.NotBefore), when.Immediate),
+		mayBeInvalid: !when.Immediate || !when.Until.IsZero(),
+		verb:         "reschedule", detail: fmt.Sprintf("%s: not before %s, immediate %t until %s", id, w.clock(when.NotBefore), when.Immediate, w.clock(when.Until)),
 		send: func(ctx context.Context, m *orchestration.Manager) error {
 			return m.Reschedule(ctx, r.id, []string{id}, when)
 		},
 		landed: func() {
 			op := r.latest[id]
+			w.require(when.NotBefore.Equal(capped(when.NotBefore, r.forcing.latest)), "a deadline holds", "%s was put off until after the deadline", op.name)
 			r.postpone(op, when.NotBefore)
-			op.immediate = when.Immediate
+			op.immediate, op.until = when.Immediate, when.Until
 			op.rescheduled = true
 			if when.Immediate {
 				op.deferredUntil = time.Time{}

@@ -11,6 +11,13 @@
 //	starts_test.go    neverOutsideTheWindow (promise 1), neverOverALimit (2), stopMeansStop (6),
 //	                  neverBeforeItsTurn, wavesOpenInTurn, neverOverALaterRollout,
 //	                  postponementsAreInherited, deferredGoLast
+//	order_test.go     neverOutOfOrder, groupsStayTogether, wavesKeepTheirOwnPace
+//	deadline_test.go  forcedIsTheTruth
+//	health_test.go    nothingStartsUnwatched, theLastWordIsGood, everySuccessIsChecked,
+//	                  theVerifierIsKeptBusy
+//	standing_test.go  standingStands, latecomersJoin
+//	reverts_test.go   noOutputIsLost, answerIsKept, revertsStopTheOther,
+//	                  revertsUndoOnlyTheirOwn, revertsKnowWhatToUndo
 //	guards_test.go    neverPastAGuard (2), downAgrees
 //	across_test.go    allStopMeansStop (6), nothingNewIsAnnounced, factsAreFresh
 //	calls_test.go     writtenBeforeDone (3), noMoreThanNeeded (4), oneOwner (5),
@@ -21,6 +28,7 @@
 //	records_test.go   countsAgree, eventsHaveNoGap, eventsNeverChange, nobodyIsLeftOut,
 //	                  nothingIsDroppedWithoutCause, operationsShowTheirTimes
 //	notices_test.go   noticesArriveInOrder, nothingStartsUnannounced
+//	tenants_test.go   courtesiesAreTrue, remindersComeInTime, progressIsTold, upcomingIsPossible
 //	waits_test.go     everyWaitHasAReason (7), noSlotIsIdle, nothingInProgressIsForgotten
 //	ending_test.go    everyOrchestrationEnds, noLockOutlivesItsOperation
 //	promises_test.go  TestSameInputsGiveSameDecisions (8)

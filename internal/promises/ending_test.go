@@ -27,12 +27,17 @@ func (w *world) everyOrchestrationEnds() {
 			w.repairAll()
 		case r.Approval != "":
 			w.ask(r, w.approve(r))
+		case r.stands():
+			w.ask(r, w.letEnd(r))
+		case r.Waiting != nil && r.Waiting.Code == strategy.WaitOrder && r.Waiting.NeedsPerson:
+			w.ask(r, pick(w.dice, w.retry, w.skip)(r))
 		}
 	})
 	w.locked(func() {
 		for _, r := range w.rollouts {
 			if r.exists() {
 				w.eventsNeverChange(r)
+				w.progressIsTold(r)
 			}
 		}
 	})

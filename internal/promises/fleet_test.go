@@ -181,8 +181,8 @@ func (w *world) wavesFollowTheLabels(r *rollout, op *operation, was orchestratio
 	now := r.waveIndex(op.Wave)
 	w.require(now == len(r.Spec.Waves) || selects(r.Spec.Waves[now]), promise, "%s has the plan %s, and is in %s", op.name, op.Runtime.Labels["plan"], op.Wave)
 	if before := r.waveIndex(was.Wave); was.ID != "" && before != now {
-		// While the store is away, a runtime may be relabelled twice between commits.
-		w.require(before < now && (w.failingStore || !slices.ContainsFunc(r.Spec.Waves[before:now], selects)), promise,
+		// While the store is away, a runtime may be relabelled twice between commits. Under an order it moves with its group.
+		w.require(before < now && (w.failingStore || r.Spec.Order != nil || !slices.ContainsFunc(r.Spec.Waves[before:now], selects)), promise,
 			"%s moved from %s to %s", op.name, was.Wave, op.Wave)
 	}
 }

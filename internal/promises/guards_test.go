@@ -44,6 +44,8 @@ type condition struct {
 	// failed has the kinds whose failures nothing has repaired. One from before
 	// the store had guards is false, as it may be left out.
 	failed map[string]bool
+	// failedBy has the latest orchestration of each kind to have failed there.
+	failedBy map[string]*rollout
 }
 
 func (c *condition) surelyFailed() bool {
@@ -52,7 +54,7 @@ func (c *condition) surelyFailed() bool {
 
 func (w *world) condition(runtime string) *condition {
 	if w.conditions[runtime] == nil {
-		w.conditions[runtime] = &condition{failed: map[string]bool{}}
+		w.conditions[runtime] = &condition{failed: map[string]bool{}, failedBy: map[string]*rollout{}}
 	}
 	return w.conditions[runtime]
 }
@@ -124,9 +126,14 @@ func (w *world) enterCondition(r *rollout, op *operation, was orchestration.Stat
 	}
 	c.busy = false
 	kind := r.Spec.Kind
+	mended := op.State == orchestration.Succeeded || op.State == orchestration.Skipped
+	if other := r.reverted; other != nil && mended && c.failedBy[other.Spec.Kind] == other {
+		delete(c.failed, other.Spec.Kind)
+	}
 	switch op.State {
 	case orchestration.Failed:
 		c.failed[kind] = c.failed[kind] || c.counted
+		c.failedBy[kind] = r
 		c.ended, c.restsFor = op.EndedAt, c.rest
 	case orchestration.Succeeded:
 		delete(c.failed, kind)

@@ -183,6 +183,7 @@ func (l link) land(by author, writes []storage.Write, how string) error {
 			l.review(r, by)
 		}
 	}
+	l.revertsStopTheOther()
 	if c := by.control; c != nil && c.subject == "" && c.landed != nil && changesSomething(writes) {
 		l.tell("%s%s: %s %s", l.name, how, c.verb, c.detail)
 		c.landed()

@@ -61,7 +61,7 @@ func (w *world) nothingStartsUnannounced(r *rollout, op *operation) {
 	// A later time needs no new notice period, and an earlier one does.
 	for i, n := range op.notices {
 		fresh := i == 0 || op.StartedAt.Before(op.notices[i-1].NotBefore)
-		w.require(!fresh || op.immediate || op.StartedAt.Sub(n.first) >= r.Spec.Notice, promise,
+		w.require(!fresh || op.immediateAt(op.StartedAt) || op.StartedAt.Sub(n.first) >= r.Spec.Notice, promise,
 			"%s started too soon after the notice of %s", op.name, w.clock(n.first))
 	}
 }

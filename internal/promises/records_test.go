@@ -44,6 +44,9 @@ func (w *world) nobodyIsLeftOut(r *rollout, before orchestration.Orchestration) 
 		if op := r.latest[runtime.ID]; op != nil {
 			had = op.Attempt
 		}
+		if r.reverted != nil && (r.reverted.toUndo(runtime.ID) == nil || r.reverted.deleted) {
+			continue // That none starts there is checked at each start.
+		}
 		w.require(had >= due && (due > 0 || had == 0), "nobody is left out", "%s ended with attempt %d on %s, and %d was due", r.id, had, runtime.ID, due)
 	}
 }
@@ -55,23 +58,32 @@ func (w *world) nothingIsDroppedWithoutCause(r *rollout, op *operation, by autho
 	case orchestration.Canceled:
 		cause = r.canceled() || w.mayBeGone(r, op)
 	case orchestration.Skipped:
-		cause = by.did("skip") || factoryFailed || w.outrun(r, op) || slices.ContainsFunc(w.rollouts, func(other *rollout) bool {
-			return other.predecessor == r && other.latest[op.Runtime.ID] != nil
-		})
+		cause = by.did("skip") || factoryFailed || w.outrun(r, op) || w.mayFollowAnOvertaken(r, op) || w.mayBeLeftUnreverted(r, op) ||
+			w.isSuperseded(r, op)
 	case orchestration.Failed:
 		cause = factoryFailed || op.retry && w.overtaken(r, op)
 	}
 	w.require(cause, "nothing is dropped without cause", "%s became %s: %s", op.name, op.State, op.Message)
 }
 
+func (w *world) isSuperseded(r *rollout, op *operation) bool {
+	return slices.ContainsFunc(w.rollouts, func(other *rollout) bool { return other.predecessor == r && other.latest[op.Runtime.ID] != nil })
+}
+
 // operationsShowTheirTimes holds NotBefore and Immediate against what was asked for, here or of a predecessor.
 func (w *world) operationsShowTheirTimes(r *rollout) {
 	for _, op := range r.in(orchestration.Pending) {
-		inheritable := r.predecessor != nil && slices.ContainsFunc(r.predecessor.postponements[op.Runtime.ID], op.NotBefore.Equal)
-		if inheritable && !op.rescheduled && !r.Spec.IgnoreWindows && !op.NotBefore.Equal(op.notBefore) {
-			r.postpone(op, op.NotBefore)
+		shows := func(notBefore time.Time) bool { return r.forcing.mayShow(notBefore, op.NotBefore) }
+		if r.predecessor != nil && !op.rescheduled && !r.Spec.IgnoreWindows && !shows(op.notBefore) {
+			inheritable := r.predecessor.postponements[op.Runtime.ID]
+			if i := slices.IndexFunc(inheritable, shows); i >= 0 {
+				r.postpone(op, inheritable[i])
+			}
 		}
-		w.require(op.NotBefore.Equal(op.notBefore) && op.Immediate == op.immediate, "operations show their times",
+		if !op.Immediate && (!op.immediateAt(w.Now()) || !op.until.IsZero() && w.jumpedSince(op.CreatedAt)) {
+			op.immediate, op.until = false, time.Time{}
+		}
+		w.require(shows(op.notBefore) && op.Immediate == op.immediate && op.Until.Equal(op.until), "operations show their times",
 			"%s shows not before %s and immediate %t", op.name, w.clock(op.NotBefore), op.Immediate)
 	}
 }

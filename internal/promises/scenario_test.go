@@ -73,6 +73,7 @@ func (w *world) inventPace(spec orchestration.Spec) orchestration.Spec {
 		spec.Timeout = 2*lease + d.seconds(10, 25)
 	}
 	spec.Retries = pick(d, nil, new(0), new(1))
+	spec.Waves = inventWavesPace(d, spec)
 	return spec
 }
 
@@ -106,6 +107,7 @@ func (w *world) inventSpec() orchestration.Spec {
 		}
 		spec.Waves = append(spec.Waves, wave)
 	}
+	spec.Waves = inventWavesPace(d, spec)
 	if w.guarded && d.chance(70) {
 		// Little else is to keep it back, so that the guards do.
 		spec = orchestration.Spec{
@@ -114,8 +116,21 @@ func (w *world) inventSpec() orchestration.Spec {
 		}
 	}
 	spec.Overtakes = spec.Kind != "" && d.chance(40)
+	if d.chance(30) && !w.crashProne {
+		spec.Order = inventOrder(d)
+	}
+	if d.chance(30) {
+		spec.Verify = orchestration.VerifyAlways
+	}
+	if d.chance(35) {
+		spec.Deadline = w.inventDeadline(d)
+	} else {
+		spec.Standing = d.chance(20)
+	}
 	if w.jumpy {
 		spec.Notify, spec.Notice = false, 0
+	} else {
+		spec.Remind, spec.NotifyProgress = pick(d, 0, 0, 0, d.seconds(5, 60)), d.chance(20)
 	}
 	if len(w.rollouts) > 0 && d.chance(40) && (!w.guarded || d.chance(25)) {
 		spec.Supersedes = []string{pick(d, w.current()...).id}
@@ -159,6 +174,7 @@ func (w *world) unfold() {
 			}
 			over = w.turmoilIsOver
 			if !over {
+				w.askUpcoming()
 				pick(pacing, happenings...)()
 			}
 		})
@@ -168,7 +184,9 @@ func (w *world) unfold() {
 // inventHappenings makes worlds differ in what goes wrong, as trouble of one kind can hide another's.
 func (w *world) inventHappenings() []func() {
 	happenings := []func(){w.steer, w.steer, w.steer}
-	for _, h := range []func(){w.submitAnother, w.submitAnother, w.changePolicy, w.changeFleet, w.breakService, w.restart, w.crash} {
+	for _, h := range []func(){
+		w.submitAnother, w.submitAnother, w.revertOne, w.changePolicy, w.changeFleet, w.growFleet, w.breakService, w.sicken, w.restart, w.crash,
+	} {
 		if w.dice.chance(55) && !w.steady {
 			happenings = append(happenings, h)
 		}
@@ -249,7 +267,7 @@ func (w *world) reuseID() {
 	}
 	try := func(c func(*rollout) *control) func() {
 		return func() {
-			if !old.replaced {
+			if !old.replaced && w.mayDelete() {
 				w.ask(old, c(old))
 			}
 		}

@@ -14,7 +14,9 @@ import (
 func (w *world) neverOutsideTheWindow(r *rollout, op *operation, p *process, at time.Time) {
 	const promise = "never outside the window"
 	w.require(p.policyRead, promise, "%s started, and %s has never read the policy", op.name, p.name)
-	open := slices.ContainsFunc(w.editionsKnownTo(p, op, at), func(e edition) bool { return w.open(e, op, r.Spec, at) })
+	spec := r.Spec
+	spec.Deadline.IgnoreFreezes = op.forcing.lifts // An update may have come between the start and the call.
+	open := slices.ContainsFunc(w.editionsKnownTo(p, op, at), func(e edition) bool { return w.open(e, op, spec, op.forcing.earliest, at) })
 	w.require(open, promise, "%s in %s started at %s", op.name, op.Runtime.Labels["region"], w.clock(at))
 }
 
@@ -66,7 +68,7 @@ func (w *world) stopMeansStop(r *rollout, before orchestration.Orchestration, by
 	w.require(!r.pausedByPerson || r.State == orchestration.Paused || r.canceled(), promise, "a person paused %s, and it is %s", r.id, r.State)
 	switch before.State {
 	case orchestration.Paused:
-		w.require(r.State == before.State || by.did("resume", "accept", "cancel"), promise, "%s became %s, and nobody resumed it", r.id, r.State)
+		w.require(r.State == before.State || by.did("resume", "accept", "cancel") || r.canceled() && by.did("submit"), promise, "%s became %s, and nobody resumed it", r.id, r.State)
 	case orchestration.Canceling, orchestration.Canceled:
 		w.require(r.canceled(), promise, "%s was canceled, and is now %s", r.id, r.State)
 	case orchestration.InProgress, orchestration.Retrying:
@@ -78,7 +80,7 @@ func (w *world) stopMeansStop(r *rollout, before orchestration.Orchestration, by
 // neverBeforeItsTurn covers the start time, reschedules, deferrals, waves, approvals and the budget.
 func (w *world) neverBeforeItsTurn(r *rollout, op *operation) {
 	const promise = "never before its turn"
-	earliest := later(r.Spec.Start, later(op.notBefore, op.deferredUntil))
+	earliest := later(r.Spec.Start, later(capped(op.notBefore, r.forcing.earliest), op.deferredUntil))
 	w.require(!op.StartedAt.Before(earliest), promise, "%s started before %s", op.name, w.clock(earliest))
 	w.require(!r.Spec.DryRun, promise, "%s started in a dry run", op.name)
 	w.require(r.waveIndex(op.Wave) <= r.waveIndex(r.Wave), promise, "%s of %s started during %s", op.name, op.Wave, r.Wave)
@@ -95,13 +97,16 @@ func (w *world) postponementsAreInherited(r *rollout, op *operation) {
 		return
 	}
 	if old := r.predecessor.latest[op.Runtime.ID]; old != nil && old.State == orchestration.Skipped && strings.Contains(old.Message, r.id) {
-		w.require(!op.StartedAt.Before(old.notBefore), "never before its turn", "%s started, and %s was postponed to %s", op.name, old.name, w.clock(old.notBefore))
+		until := capped(capped(old.notBefore, r.predecessor.firstForcing), r.forcing.earliest)
+		w.require(!op.StartedAt.Before(until), "never before its turn", "%s started, and %s was postponed to %s", op.name, old.name, w.clock(old.notBefore))
 	}
 }
 
+func hasOwnParallel(wave orchestration.Wave) bool { return !wave.Parallel.IsZero() }
+
 // deferredGoLast keeps operations that defer again and again from starving the others.
 func (w *world) deferredGoLast(r *rollout, op *operation) {
-	if op.immediate || !w.calm() || len(r.Spec.Limits) > 0 || w.guarded {
+	if op.immediate || !w.calm() || len(r.Spec.Limits) > 0 || w.guarded || slices.ContainsFunc(r.Spec.Waves, hasOwnParallel) {
 		return
 	}
 	for _, other := range r.in(orchestration.Pending) {
@@ -127,15 +132,18 @@ func (w *world) wavesOpenInTurn(r *rollout, before orchestration.Orchestration) 
 	}
 	w.require(from <= to, promise, "%s went back to %s", r.id, r.Wave)
 	for _, wave := range r.Spec.Waves[min(from, to):to] {
-		members := r.where(func(op *operation) bool { return op.Wave == wave.Name })
+		members := r.where(func(op *operation) bool { return op.Wave == wave.Name && !op.joinedDuringSoak })
 		if len(members) == 0 && wave.Optional {
 			continue
 		}
-		var successes, unfinished int
+		var successes, proofs, unfinished int
 		var firstSuccess, lastEnd time.Time
 		for _, op := range members {
 			if lastEnd = later(lastEnd, op.EndedAt); !op.State.Ended() {
 				unfinished++
+			}
+			if op.State == orchestration.Succeeded && !slices.ContainsFunc(r.group(op), (*operation).holdsOthersBack) {
+				proofs++
 			}
 			if op.State == orchestration.Succeeded {
 				if successes++; successes == 1 || op.EndedAt.Before(firstSuccess) {
@@ -145,8 +153,8 @@ func (w *world) wavesOpenInTurn(r *rollout, before orchestration.Orchestration) 
 		}
 		passed := lastEnd
 		if quorum := max(1, share(wave.PromoteAt, len(members))); !wave.PromoteAt.IsZero() && successes > 0 {
-			w.require(successes >= quorum || r.excused[wave.Name] || len(r.inserted) > 0 || w.fleetChanged, promise,
-				"%s left %s with %d successes of %d", r.id, wave.Name, successes, quorum)
+			w.require(proofs >= quorum || r.excused[wave.Name] || len(r.inserted) > 0 || w.fleetChanged, promise,
+				"%s left %s with %d successes of %d", r.id, wave.Name, proofs, quorum)
 			passed, unfinished = firstSuccess, 0
 		}
 		w.require(unfinished == 0 && (successes > 0 || r.excused[wave.Name]), promise,
@@ -172,7 +180,9 @@ func (w *world) neverOverALaterRollout(r *rollout, op *operation) {
 }
 
 // overtaken reports whether a later orchestration of the same kind has worked on op's runtime.
-func (w *world) overtaken(r *rollout, op *operation) bool { return len(w.laterWorkers(r, op)) > 0 }
+func (w *world) overtaken(r *rollout, op *operation) bool {
+	return slices.ContainsFunc(w.laterWorkers(r, op), func(other *rollout) bool { return !other.revertsOwnKind() })
+}
 
 func (w *world) laterWorkers(r *rollout, op *operation) (found []*rollout) {
 	worked := func(o *operation) bool { return o.worked && o.Runtime.ID == op.Runtime.ID }

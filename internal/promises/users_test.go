@@ -1,7 +1,6 @@
 package promises
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -24,6 +23,8 @@ const (
 	notifier     service = "the notifier"
 	addresses    service = "the address of every second runtime"
 	verifier     service = "the verifier"
+	monitoring   service = "the verifier's source of data"
+	newVersion   service = "the new version"
 )
 
 func (w *world) failing(s service) bool { return !w.healed && time.Now().Before(w.spells[s]) }
@@ -97,24 +98,6 @@ func (p *process) fetchPolicy(context.Context) (*window.Policy, error) {
 	return p.calendar.current().policy, nil
 }
 
-func (p *process) Verify(ctx context.Context, soak orchestration.Soak) error {
-	var r *rollout
-	p.locked(func() { r = cmp.Or(p.asker(soak.Orchestration.Spec.Targets), p.rollout(soak.Orchestration.ID)) })
-	if err := p.hang(ctx, verifier, r); err != nil {
-		return err
-	}
-	defer p.dawdle(ctx, verifier)
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	if err := p.misbehave(verifier); err != nil {
-		return err
-	}
-	if soak.Final {
-		r.verified[soak.Wave] = true
-	}
-	return nil
-}
-
 func (p *process) Notify(ctx context.Context, notices []orchestration.Notice) error {
 	defer p.dawdle(ctx, notifier)
 	p.mu.Lock()
@@ -124,6 +107,9 @@ func (p *process) Notify(ctx context.Context, notices []orchestration.Notice) er
 	}
 	rejected := map[string]string{}
 	for _, n := range notices {
+		if isCourtesy(n) {
+			p.courtesiesAreTrue(n)
+		}
 		if id := n.Runtime.ID; p.failing(addresses) && id[len(id)-1]%2 == 0 {
 			rejected[n.ID] = "no such mailbox"
 			p.tell("%s: the notifier rejects %s/%s: %s", p.name, n.Orchestration, id, n.Type)
@@ -131,7 +117,7 @@ func (p *process) Notify(ctx context.Context, notices []orchestration.Notice) er
 			if _, op := p.operation(n.Operation); op != nil && op.State.Ended() && n.Type == orchestration.NoticeScheduled {
 				op.unreachable = true
 			}
-		} else {
+		} else if !isCourtesy(n) {
 			p.noticesArriveInOrder(n)
 		}
 	}
@@ -150,6 +136,7 @@ const (
 	fails       answer = "an error"
 	panics      answer = "a panic"
 	polls       answer = "poll"
+	continues   answer = "continue"
 	defers      answer = "defer"
 	stumbles    answer = "a temporary error"
 	interrupted answer = "its context's error"
@@ -174,6 +161,9 @@ func (p *process) execute(ctx context.Context, given orchestration.Operation) (r
 		if !p.healed && d.chance(p.mischief) {
 			says = pick(d, skips, fails, fails, panics, polls, polls, polls, defers, defers, stumbles, stumbles)
 		}
+		if p.keepsOutputs && !p.healed && d.chance(15) {
+			says = continues
+		}
 	})
 	if c == nil {
 		return result, errors.New("the process is dead")
@@ -195,7 +185,15 @@ func (p *process) execute(ctx context.Context, given orchestration.Operation) (r
 		_ = sleep(p.ctx, stubbornness)
 	}
 	p.thaw()
-	p.locked(func() { p.answered(c, says, after) })
+	p.locked(func() {
+		if says != panics {
+			c.outputs = p.inventOutputs(d, c)
+		}
+		if says == continues {
+			after = pollInterval // At the latest.
+		}
+		p.answered(c, says, after)
+	})
 
 	switch says {
 	case skips:
@@ -206,6 +204,8 @@ func (p *process) execute(ctx context.Context, given orchestration.Operation) (r
 		panic("the executor has a bug")
 	case polls:
 		result = orchestration.Poll(after)
+	case continues:
+		result = orchestration.Continue(nil)
 	case defers:
 		result = orchestration.Defer(after, "a backup is running")
 	case stumbles:
@@ -213,6 +213,6 @@ func (p *process) execute(ctx context.Context, given orchestration.Operation) (r
 	case interrupted:
 		err = ctx.Err()
 	}
-	result.Saved = []byte(c.saved)
+	result.Saved, result.Outputs = []byte(c.saved), c.outputs
 	return result, err
 }

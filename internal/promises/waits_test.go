@@ -16,6 +16,8 @@ const patience = 5 * pollInterval
 func (w *world) inspectWaits() {
 	w.hangsAreSeen()
 	for _, r := range w.rollouts {
+		w.theVerifierIsKeptBusy(r)
+		w.latecomersJoin(r)
 		for _, op := range r.in(orchestration.InProgress) {
 			w.nothingInProgressIsForgotten(r, op)
 		}
@@ -26,7 +28,7 @@ func (w *world) inspectWaits() {
 		if !w.calm() {
 			for _, op := range pending {
 				op.readySince = time.Time{}
-				op.idleSince, op.misledSince = time.Time{}, time.Time{}
+				op.idleSince, op.misledSince, op.unremindedSince = time.Time{}, time.Time{}, time.Time{}
 			}
 			if w.diceFor("a look").chance(80) {
 				continue // Little is promised in troubled times, and a view is dear.
@@ -41,6 +43,7 @@ func (w *world) inspectWaits() {
 			reasons := w.reasons(r, op)
 			w.everyWaitHasAReason(view, op, reasons)
 			w.noSlotIsIdle(r, op, reasons)
+			w.remindersComeInTime(r, op)
 			w.lasts(&op.readySince, w.onlyPaceHolds(r, op))
 		}
 	}
@@ -127,11 +130,15 @@ func (w *world) reasons(r *rollout, op *operation) (codes []strategy.Code) {
 	}
 	add(strategy.WaitPaused, r.State == orchestration.Paused || w.pausedWithAll(r))
 	add(strategy.WaitGuard, w.guardMayHold(op))
-	add(strategy.WaitStartTime, now.Before(later(r.Spec.Start, op.notBefore)))
+	add(strategy.WaitStartTime, now.Before(later(r.Spec.Start, capped(op.notBefore, r.forcing.latest))))
 	add(strategy.WaitDeferred, now.Before(op.deferredUntil))
 	add(strategy.WaitSpacing, now.Sub(r.lastStart) < r.Spec.Spacing)
 	add(strategy.WaitLocked, w.lockedOut(r, op))
 	add(strategy.WaitParallel, full(r.Counts[orchestration.InProgress], r.Spec.Parallel, len(r.latest)))
+	wave, members := r.waveOf(op)
+	add(strategy.WaitParallel, !wave.Parallel.IsZero() && full(countIn(members, orchestration.InProgress), wave.Parallel, len(members)))
+	add(strategy.WaitOrder, slices.ContainsFunc(r.ahead(op), (*operation).holdsOthersBack))
+	add(strategy.WaitVerifier, r.watched() && !now.Before(w.trustEnds(r)))
 	for label, limit := range r.Spec.Limits {
 		running, total := r.sharing(op, label)
 		add(strategy.WaitLimit, full(running, limit, total))
@@ -140,9 +147,9 @@ func (w *world) reasons(r *rollout, op *operation) (codes []strategy.Code) {
 	current := w.runtime(op.Runtime.ID)
 	add(strategy.WaitUnlisted, w.unlisted[current.ID] || !r.wants(current))
 
-	closed := !w.open(policy, op, r.Spec, now)
+	closed := !w.open(policy, op, r.Spec, r.forcing.latest, now)
 	add(strategy.WaitWindow, closed)
-	add(strategy.WaitFreeze, closed && slices.ContainsFunc(w.freezes(policy, op), func(s span) bool { return s.to > now.Sub(w.began) }))
+	add(strategy.WaitFreeze, closed && slices.ContainsFunc(w.freezes(policy, op, ""), func(s span) bool { return s.to > now.Sub(w.began) }))
 
 	behind := r.waveIndex(op.Wave) > r.waveIndex(r.Wave)
 	add(strategy.WaitWave, behind)

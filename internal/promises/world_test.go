@@ -58,6 +58,8 @@ type world struct {
 	sluggish   bool // every read of the store takes longer than a poll interval, to the end
 	crashProne bool // its first operations become suspects, with little of their timeouts left
 	large      bool // the fleet is large enough for most of it to vanish
+	// keepsOutputs has the executor answer with outputs.
+	keepsOutputs bool
 
 	// mu is held across each commit and the checks that follow it, and never
 	// while time passes.
@@ -125,6 +127,7 @@ func newWorld(seed uint64, s setting) *world {
 		w.sluggish = !s.steady && !w.large && w.dice.chance(6)
 		w.faultRate = pick(w.dice, 0, 3, 10, 25)
 	}
+	w.keepsOutputs = w.diceFor("outputs").chance(40)
 	w.inventFleet()
 	w.client = w.newProcess("client")
 	return w
