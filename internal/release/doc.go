@@ -1,4 +1,4 @@
-// Package release holds the test that runs the first release beside this one,
-// and no code. It builds the first release from the repository's history, and
-// skips in a copy that has none.
+// Package release holds the tests that run the first release beside this one, and
+// its examples against this library. They take it from the repository's history,
+// and skip in a copy that has none.
 package release

@@ -32,7 +32,7 @@ const (
 
 func TestTheFirstReleaseSharesAStoreWithThisOne(t *testing.T) {
 	programs := build(t)
-	for name, test := range map[string]func(*testing.T, *site){
+	tests := map[string]func(*testing.T, *site){
 		"each takes over from the other":         eachTakesOver,
 		"each obeys the other's controls":        eachObeysControls,
 		"the first refuses what is new":          firstRefusesWhatIsNew,
@@ -40,16 +40,29 @@ func TestTheFirstReleaseSharesAStoreWithThisOne(t *testing.T) {
 		"the first refuses a lock under a guard": firstRefusesAGuardedLock,
 		"the first refuses to be overtaken":      firstRefusesOvertakes,
 		"this one warns of the first's lease":    currentWarnsOfFirstsLease,
-	} {
-		for database, store := range map[string]func(testing.TB) string{"sqlite": func(testing.TB) string { return "store.db" }, "postgres": pgtest.URL} {
-			t.Run(name+"/"+database, func(t *testing.T) {
-				t.Parallel()
-				s := &site{t: t, programs: programs, dir: t.TempDir(), store: store(t)}
-				s.write("fleet.csv", "id\na\nb\nc\nd\n")
-				s.write("r.yaml", "id: r\nkind: upgrade\ntargets: {include: [{all: true}]}\n")
-				test(t, s)
-			})
-		}
+		"the first refuses an added deadline":    firstRefusesAnAddedDeadline,
+		"the first refuses outputs":              firstRefusesOutputs,
+		"the first refuses until":                firstRefusesUntil,
+		"the first refuses a revert":             firstRefusesARevert,
+		"the first stops when it is reverted":    firstStopsWhenItIsReverted,
+		"the first ignores what changes nothing": firstIgnoresWhatChangesNothing,
+	}
+	run := func(name string, store func(testing.TB) string, test func(*testing.T, *site)) {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			s := &site{t: t, programs: programs, dir: t.TempDir(), store: store(t)}
+			s.write("fleet.csv", "id\na\nb\nc\nd\n")
+			s.write("r.yaml", plain)
+			test(t, s)
+		})
+	}
+	inFile := func(testing.TB) string { return "store.db" }
+	for name, test := range tests {
+		run(name+"/sqlite", inFile, test)
+		run(name+"/postgres", pgtest.URL, test)
+	}
+	for name, key := range newKeys {
+		run("the first refuses "+name, inFile, firstRefusesKey(key))
 	}
 
 	t.Run("a later release shuts this one out", func(t *testing.T) {
@@ -123,20 +136,27 @@ func raiseStoreFormat(t *testing.T, path string) {
 
 // build returns a folder with the command of each release.
 func build(t *testing.T) string {
-	programs, source := t.TempDir(), t.TempDir()
-	archive := filepath.Join(programs, "source.tar")
-	if out, err := exec.CommandContext(t.Context(), "git", "-C", "../..", "archive", "-o", archive, firstRelease).CombinedOutput(); err != nil {
-		t.Skipf("the first release is not in this copy's history: %v: %s", err, out)
-	}
-	for _, command := range [][]string{
-		{"tar", "-xf", archive, "-C", source},
-		{"go", "build", "-C", source, "-buildvcs=false", "-o", filepath.Join(programs, first), "./cmd/drydock"},
-		{"go", "build", "-C", "../..", "-buildvcs=false", "-o", filepath.Join(programs, current), "./cmd/drydock"},
-	} {
-		out, err := exec.CommandContext(t.Context(), command[0], command[1:]...).CombinedOutput()
-		require.NoError(t, err, "%s", out)
+	programs := t.TempDir()
+	for program, source := range map[string]string{first: checkOut(t, "."), current: "../.."} {
+		execute(t, "go", "build", "-C", source, "-buildvcs=false", "-o", filepath.Join(programs, program), "./cmd/drydock")
 	}
 	return programs
+}
+
+// checkOut returns a folder that has a path of the first release.
+func checkOut(t *testing.T, path string) string {
+	archive, source := filepath.Join(t.TempDir(), "source.tar"), t.TempDir()
+	if out, err := exec.CommandContext(t.Context(), "git", "-C", "../..", "archive", "-o", archive, firstRelease, path).CombinedOutput(); err != nil {
+		t.Skipf("the first release is not in this copy's history: %v: %s", err, out)
+	}
+	execute(t, "tar", "-xf", archive, "-C", source)
+	return source
+}
+
+func execute(t *testing.T, program string, args ...string) (output string) {
+	out, err := exec.CommandContext(t.Context(), program, args...).CombinedOutput()
+	require.NoError(t, err, "%s", out)
+	return string(out)
 }
 
 // A site is a folder with a fleet, a rollout and a store.
