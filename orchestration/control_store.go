@@ -67,20 +67,23 @@ func (m *Manager) PauseAll(ctx context.Context, except []string, options ...Opti
 }
 
 // ResumeAll ends the pause of [Manager.PauseAll], if there is one. An
-// orchestration that has a pause of its own keeps it.
-func (m *Manager) ResumeAll(ctx context.Context) error {
+// orchestration that has a pause of its own keeps it. Who asks and why goes to [Config.Logger].
+func (m *Manager) ResumeAll(ctx context.Context, options ...Option) error {
 	_, err := m.changeStore(ctx, func(r *storeRecord) bool {
 		paused := r.Pause != nil
 		r.Pause = nil
 		return paused
 	})
+	if err == nil {
+		m.logRequest("Everything was resumed", options)
+	}
 	return err
 }
 
 // MarkRepaired tells the guards that runtimes on which operations have failed
 // are up again. It does nothing for a runtime that no failure has left broken,
-// and nothing about one that is down by its labels.
-func (m *Manager) MarkRepaired(ctx context.Context, runtimes []string) error {
+// and nothing about one that is down by its labels. Who asks and why goes to [Config.Logger].
+func (m *Manager) MarkRepaired(ctx context.Context, runtimes []string, options ...Option) error {
 	runtimes, err := checkRuntimeIDs(runtimes)
 	if err != nil {
 		return err
@@ -92,7 +95,14 @@ func (m *Manager) MarkRepaired(ctx context.Context, runtimes []string) error {
 			return err
 		}
 	}
+	m.logRequest("Marked as repaired: "+describeRuntimes(runtimes), options)
 	return nil
+}
+
+// logRequest tells of a control that belongs to no orchestration, and so has no event.
+func (m *Manager) logRequest(what string, options []Option) {
+	asked := merge(options)
+	m.config.Logger.Info(what, "by", asked.by, "reason", asked.reason)
 }
 
 func (m *Manager) markRepaired(ctx context.Context, runtimes []string) error {

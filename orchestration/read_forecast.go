@@ -45,6 +45,8 @@ type ForecastOperation struct {
 	Window window.Span
 	// Forced says that only the spec's [Deadline] lets it start then.
 	Forced bool
+	// WaitsForGuard says that a guard will keep it back before it starts.
+	WaitsForGuard bool
 	// State is the one in which it ends.
 	State State
 }

@@ -35,7 +35,7 @@ func (s *simulation) forecast(at time.Time) Forecast {
 		op, run := r.operations[i], &s.runs[i]
 		f.Operations[n] = ForecastOperation{
 			Runtime: op.Runtime, Wave: waves.WaveName(op.Wave),
-			Start: run.start, End: run.end, Window: run.window, Forced: run.forced, State: run.state,
+			Start: run.start, End: run.end, Window: run.window, Forced: run.forced, WaitsForGuard: run.waitedForGuard, State: run.state,
 		}
 	}
 	return f

@@ -45,11 +45,12 @@ type simulation struct {
 
 // run is what becomes of one operation.
 type run struct {
-	state      State
-	start, end time.Time
-	window     window.Span
-	notices    *outbox.Log
-	forced     bool
+	state          State
+	start, end     time.Time
+	window         window.Span
+	notices        *outbox.Log
+	forced         bool
+	waitedForGuard bool
 	// fails says how it ends, once it has started.
 	fails bool
 	// locked says that it waits for another rollout's operation.
@@ -255,6 +256,7 @@ func (s *simulation) start(i int, in window.Span) {
 	run.start = now
 	run.window = s.r.usablePart(&op, in)
 	run.forced = s.r.isForced(&op, now)
+	run.waitedForGuard = s.waves.WaitedForGuard(op.Runtime.ID)
 	s.running++
 	s.peak = max(s.peak, s.running)
 	s.waves.Started(op.Runtime.ID, now)

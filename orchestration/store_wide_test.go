@@ -8,6 +8,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/go-logr/logr/funcr"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
@@ -219,4 +220,16 @@ func TestAfterRefreshNothingStartsOnOldFacts(t *testing.T) {
 			})
 		})
 	}
+}
+
+func TestWhoResumesEverythingOrMarksARepairIsLogged(t *testing.T) {
+	scenario(t, "a", func(t *testing.T, w *world) {
+		var lines []string
+		m := w.newManager(orch.Config{Logger: funcr.New(func(_, line string) { lines = append(lines, line) }, funcr.Options{})})
+		w.ok(m.ResumeAll(w.ctx, orch.By("ana")))
+		w.ok(m.MarkRepaired(w.ctx, []string{"a"}, orch.Because("a new disk")))
+		require.Len(t, lines, 2)
+		assert.Contains(t, lines[0], `"by"="ana"`)
+		assert.Contains(t, lines[1], `"Marked as repaired: runtime a" "by"="" "reason"="a new disk"`)
+	})
 }

@@ -104,6 +104,8 @@ type entry struct {
 	wave     int16
 	phase    phase
 	inserted bool
+	// metGuard is set once its turn has come, and a guard has kept it back.
+	metGuard bool
 }
 
 // phase is a State in one byte, with two kinds each of Pending and Failed.

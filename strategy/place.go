@@ -58,7 +58,10 @@ func (p *Parallel) place(e *entry, now time.Time) {
 	switch {
 	case int(e.wave) >= p.opened:
 		p.stages[e.wave].shelf.put(&e.node, shelfKey(e))
-	case e.heldForGood() || e.behind() || e.buckets.stuckBucket() != nil:
+	case e.heldForGood() || e.behind():
+		p.blocked.put(&e.node, shelfKey(e))
+	case e.buckets.stuckBucket() != nil:
+		e.metGuard = true
 		p.blocked.put(&e.node, shelfKey(e))
 	case e.heldUntil().After(now):
 		if at, ok := e.earliest(now); ok {

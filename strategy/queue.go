@@ -66,6 +66,7 @@ func (q *queue) remove(e *entry) {
 // divert moves e to the lane that also waits for the bucket that it found full.
 func (q *queue) divert(e *entry, full *bucket) {
 	g, at := e.lane.group, q.join(e.lane.gate, full)
+	e.metGuard = e.metGuard || full.view != nil
 	q.remove(e)
 	if e.lane = g.lanes[at]; e.lane == nil {
 		e.lane = &lane{group: g, gate: at}

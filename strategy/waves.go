@@ -79,6 +79,12 @@ func (w *Waves) Cancel(id string) bool { return w.core.Cancel(id) }
 // Started is [Parallel.Started].
 func (w *Waves) Started(id string, at time.Time) { w.core.Started(id, at) }
 
+// WaitedForGuard reports whether a guard has kept an item back since it was inserted.
+func (w *Waves) WaitedForGuard(id string) bool {
+	e := w.core.entries[id]
+	return e != nil && e.metGuard
+}
+
 // SetPaused pauses or resumes. While paused nothing starts, no wave opens and
 // the plan is not Done, but waves still pass, soaks run and halts are reported.
 func (w *Waves) SetPaused(paused bool) { w.paused = paused }

@@ -47,7 +47,7 @@ func (c control) pauseAll(ctx context.Context, except []string) error {
 }
 
 func (c control) resumeAll(ctx context.Context) error {
-	if err := c.ResumeAll(ctx); err != nil {
+	if err := c.ResumeAll(ctx, c.options...); err != nil {
 		return err
 	}
 	if err := c.say("The pause of everything is over"); err != nil {

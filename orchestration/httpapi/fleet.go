@@ -61,7 +61,7 @@ func (h *handler) resumeAll(r *request) (reply, error) {
 	if err := r.arguments(func(document.Object) {}); err != nil {
 		return reply{}, err
 	}
-	if err := h.manager.ResumeAll(r.Context()); err != nil {
+	if err := h.manager.ResumeAll(r.Context(), r.asked()...); err != nil {
 		return reply{}, err
 	}
 	return h.storePause(r)
@@ -77,9 +77,7 @@ func (h *handler) repaired(r *request) (reply, error) {
 }
 
 func (h *handler) refresh(r *request) (reply, error) {
-	return onRuntimes(r, func(ctx context.Context, runtimes []string) error {
-		return h.manager.Refresh(ctx, runtimes, r.asked()...)
-	})
+	return onRuntimes(r, h.manager.Refresh)
 }
 
 type runtimesJSON struct {
@@ -87,12 +85,12 @@ type runtimesJSON struct {
 }
 
 // onRuntimes does something to the runtimes that the body names, and answers with their names.
-func onRuntimes(r *request, do func(context.Context, []string) error) (reply, error) {
+func onRuntimes(r *request, do func(context.Context, []string, ...orchestration.Option) error) (reply, error) {
 	var runtimes []string
 	if err := r.arguments(func(o document.Object) { runtimes = readRuntimes(o) }, "runtimes"); err != nil {
 		return reply{}, err
 	}
-	return ok(runtimesJSON{runtimes}), do(r.Context(), runtimes)
+	return ok(runtimesJSON{runtimes}), do(r.Context(), runtimes, r.asked()...)
 }
 
 // acrossOrchestrations finds one runtime's operations, or all that are in progress.

@@ -57,7 +57,7 @@ type turn struct {
 	forced        bool
 	// rank is its value of the label by which the order goes.
 	rank string
-	// guarded says that a guard is what it waits for at present.
+	// guarded says that it waits for a guard, or will before it starts.
 	guarded bool
 }
 
@@ -105,7 +105,7 @@ func readCourse(ctx context.Context, view *orchestration.View, forecast *orchest
 		if order := c.Spec.Order; order != nil {
 			t.rank = label.Value(op.Runtime.Labels, order.By)
 		}
-		t.guarded = guarded[t.runtime]
+		t.guarded = t.guarded || guarded[t.runtime]
 		t.schedule = view.Schedule(t.runtime)
 		c.turns = append(c.turns, t)
 		c.counts[t.status]++
@@ -118,7 +118,7 @@ func readCourse(ctx context.Context, view *orchestration.View, forecast *orchest
 				return nil, err
 			}
 			c.waiting.addWait(wait)
-			t.guarded = wait.Code == strategy.WaitGuard
+			t.guarded = t.guarded || wait.Code == strategy.WaitGuard
 		}
 	}
 	slices.SortFunc(c.turns, func(a, b *turn) int {
@@ -144,6 +144,7 @@ func (c *course) newTurn(op orchestration.Operation, foreseen *orchestration.For
 	case foreseen != nil:
 		t.status, t.start, t.end, t.window = expected, foreseen.Start, foreseen.End, foreseen.Window
 		t.forced = foreseen.Forced
+		t.guarded = foreseen.WaitsForGuard
 		if foreseen.State == orchestration.Failed {
 			t.status = doomed
 		}

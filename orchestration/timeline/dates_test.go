@@ -65,6 +65,8 @@ func TestAPageShowsTheDeadlineTheOrderAndWhoWaitsForAGuard(t *testing.T) {
 		"db2-0 primary · 1st Sun 02:00-06:00 UTC Fri 18 Dec, 11:00 expected · forced",
 		"3 Forced db2-1: Fri 18 Dec 2026, 09:00.",
 		"db0-2 replica · Mon 09:00-15:00 UTC Mon 7 Dec, 10:00 waits for a guard",
+		"db1-2 replica · Sat 22:00-04:00 UTC Sat 12 Dec, 23:00 waits for a guard",
+		"db1-1 replica · Sat 22:00-04:00 UTC Sat 12 Dec, 22:00 expected",
 		"by role within each cluster: replica, then primary", "canary 3 2 at a time · 0 may fail · soak 24h")
 	assertSays(t, draw(t, s.view(t, s.live(t, 12*day, nil)), timeline.Options{}), "Succeeded", "succeeded · forced", "It forces 3 operations")
 	assertSays(t, draw(t, urgent(t, 900).preview(t), timeline.Options{}), "300 runtimes 300 forced")
