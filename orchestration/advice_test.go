@@ -36,7 +36,7 @@ func advise(t *testing.T, by string, fleet []orch.Runtime, policyJSON string, sp
 		policy, err = window.ParsePolicy([]byte(policyJSON))
 		require.NoError(t, err)
 	}
-	joint, err := orch.PreviewTogether(specs, fleet, policy, monday)
+	joint, err := orch.JointPreview(specs, fleet, policy, monday)
 	require.NoError(t, err)
 	advice, err := joint.Advise(t.Context(), orch.Goal{ID: specs[len(specs)-1].ID, By: at(by)})
 	require.NoError(t, err)
@@ -108,7 +108,7 @@ func TestEveryLineOfAdviceComesTrue(t *testing.T) {
 			c := randomCrowd(t, seed)
 			last := len(c.Specs) - 1
 			goal := orch.Goal{ID: c.Specs[last].ID, By: c.At.Add(c.dice.quarters(1500)), WhatIf: c.WhatIf}
-			joint, err := orch.PreviewTogether(c.Specs, c.Fleet, c.Policy, c.At)
+			joint, err := orch.JointPreview(c.Specs, c.Fleet, c.Policy, c.At)
 			require.NoError(t, err)
 			advice, err := joint.Advise(t.Context(), goal)
 			require.NoError(t, err)
@@ -183,7 +183,7 @@ func withoutGuard(t *testing.T, policy *window.Policy, n int) *window.Policy {
 
 func TestAdviceTellsOfItsProgressAndStopsWithItsContext(t *testing.T) {
 	spec := fiveMinutes(orch.Spec{Spacing: time.Second, Notice: time.Minute})
-	joint, err := orch.PreviewTogether([]orch.Spec{spec}, pairs("abcdefgh"), nil, monday)
+	joint, err := orch.JointPreview([]orch.Spec{spec}, pairs("abcdefgh"), nil, monday)
 	require.NoError(t, err)
 	var reports []int
 	goal := orch.Goal{ID: spec.ID, By: at("00:30"), Progress: func(done, planned int) {

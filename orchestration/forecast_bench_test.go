@@ -60,7 +60,7 @@ func BenchmarkForecastTogether(b *testing.B) {
 				r.Labels["fifth"] = fmt.Sprint(i * 5 / len(fleet))
 			}
 			for b.Loop() {
-				joint, err := orchestration.PreviewTogether(c.specs, fleet, policy, benchmarkTime)
+				joint, err := orchestration.JointPreview(c.specs, fleet, policy, benchmarkTime)
 				require.NoError(b, err)
 				forecasts, err := joint.Forecast(b.Context(), orchestration.WhatIf{})
 				require.NoError(b, err)
@@ -76,7 +76,7 @@ func BenchmarkForecastTogether(b *testing.B) {
 func BenchmarkAdvice(b *testing.B) {
 	spec, policy := benchmarkRollout(b)
 	spec.ID = "patch"
-	joint, err := orchestration.PreviewTogether([]orchestration.Spec{spec}, benchmarkFleet(100_000), policy, benchmarkTime)
+	joint, err := orchestration.JointPreview([]orchestration.Spec{spec}, benchmarkFleet(100_000), policy, benchmarkTime)
 	require.NoError(b, err)
 	goal := orchestration.Goal{ID: spec.ID, By: benchmarkTime.AddDate(0, 0, 7)}
 	goal.Progress = func(done, _ int) { b.ReportMetric(float64(done), "forecasts") }

@@ -49,6 +49,8 @@ type Change struct {
 	To     int       `json:"to,omitempty"`
 	Finish time.Time `json:"finish"`
 	Meets  bool      `json:"meets"`
+
+	_ [0]func() // Not comparable, so that a later release may add a slice or a map.
 }
 
 // Advise forecasts whether one of the orchestrations meets a goal, with the others

@@ -7,7 +7,7 @@ import (
 )
 
 // JointView is several orchestrations at one moment, to be forecast together.
-// [PreviewTogether] and [Manager.ViewTogether] make one. It is not safe for concurrent use.
+// [JointPreview] and [Manager.JointView] make one. It is not safe for concurrent use.
 type JointView struct {
 	views []*View
 	at    time.Time

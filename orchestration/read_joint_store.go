@@ -13,14 +13,14 @@ import (
 	"github.com/drydock/drydock/window"
 )
 
-// ViewTogether reads all unfinished orchestrations, and adds the specs after them
+// JointView reads all unfinished orchestrations, and adds the specs after them
 // as if they were submitted now. It stores nothing. A spec whose ID the store has
 // stands for that orchestration, at the spec's pace. Dry runs in the store are left out.
 //
 // Specs need [Config.Resolver], and so does an orchestration that no manager has
 // taken up yet. If the manager has a policy, that holds for all the
 // orchestrations. Otherwise each has the one under which it was last driven.
-func (m *Manager) ViewTogether(ctx context.Context, specs ...Spec) (*JointView, error) {
+func (m *Manager) JointView(ctx context.Context, specs ...Spec) (*JointView, error) {
 	specs, err := checkTogether(specs)
 	if err != nil {
 		return nil, err

@@ -26,9 +26,9 @@ func Preview(spec Spec, fleet []Runtime, policy *window.Policy, at time.Time) (*
 	return &View{rollout: r, at: p.at}, nil
 }
 
-// PreviewTogether is [Preview] for specs that are submitted one after another at
+// JointPreview is [Preview] for specs that are submitted one after another at
 // the same time. A spec that has no ID is named after its place, from "rollout-1".
-func PreviewTogether(specs []Spec, fleet []Runtime, policy *window.Policy, at time.Time) (*JointView, error) {
+func JointPreview(specs []Spec, fleet []Runtime, policy *window.Policy, at time.Time) (*JointView, error) {
 	p, err := newPreviewer(fleet, policy, at)
 	if err != nil {
 		return nil, err

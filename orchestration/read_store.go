@@ -95,6 +95,8 @@ type DownRuntime struct {
 	// Since is when that operation started or, for a failure, failed.
 	Since         time.Time `json:"since"`
 	Orchestration string    `json:"orchestration"`
+
+	_ [0]func() // Not comparable, so that a later release may add a slice or a map.
 }
 
 // DownReason says why a runtime is down.

@@ -57,7 +57,7 @@ func randomCrowd(t *testing.T, seed int) crowd {
 }
 
 func (c crowd) forecast(t *testing.T) []orch.Forecast {
-	joint, err := orch.PreviewTogether(c.Specs, c.Fleet, c.Policy, c.At)
+	joint, err := orch.JointPreview(c.Specs, c.Fleet, c.Policy, c.At)
 	require.NoError(t, err)
 	forecasts, err := joint.Forecast(t.Context(), c.WhatIf)
 	require.NoError(t, err)
@@ -139,7 +139,7 @@ func (c crowd) drive(t *testing.T) (outcomes map[string]forecastOutcome, midway 
 			lastChange, counts = clock.Now(), now
 		}
 		if c.dice.oneIn(10) {
-			joint, err := collector.ViewTogether(ctx, c.Specs...)
+			joint, err := collector.JointView(ctx, c.Specs...)
 			require.NoError(t, err)
 			forecasts, err := joint.Forecast(ctx, c.WhatIf)
 			require.NoError(t, err)

@@ -40,7 +40,7 @@ func TestForecastCasesOfSeveralRollouts(t *testing.T) {
 	require.NotEmpty(t, file.Cases)
 	for _, c := range file.Cases {
 		t.Run(c.Name, func(t *testing.T) {
-			joint, err := orch.PreviewTogether(c.Rollouts, forecastCase{Fleet: c.Fleet}.fleet(), c.Policy, c.At)
+			joint, err := orch.JointPreview(c.Rollouts, forecastCase{Fleet: c.Fleet}.fleet(), c.Policy, c.At)
 			require.NoError(t, err)
 			forecasts, err := joint.Forecast(t.Context(), orch.WhatIf{})
 			require.NoError(t, err)
@@ -85,7 +85,7 @@ func course(f orch.Forecast) string {
 // together forecasts the store's orchestrations, and the specs after them.
 func (w *world) together(m *orch.Manager, specs ...orch.Spec) (courses []string) {
 	w.t.Helper()
-	joint, err := m.ViewTogether(w.ctx, specs...)
+	joint, err := m.JointView(w.ctx, specs...)
 	w.ok(err)
 	forecasts, err := joint.Forecast(w.ctx, orch.WhatIf{})
 	w.ok(err)
@@ -115,9 +115,9 @@ func TestASpecIsForecastBesideWhatTheStoreHasUnderWay(t *testing.T) {
 		_, err := w.client.Get(w.ctx, "db")
 		require.ErrorIs(t, err, orch.ErrNotFound, "nothing is stored")
 
-		_, err = w.client.ViewTogether(w.ctx, patch)
+		_, err = w.client.JointView(w.ctx, patch)
 		assert.ErrorContains(t, err, "only with a resolver")
-		_, err = w.newManager(orch.Config{Resolver: w, Clock: w}).ViewTogether(w.ctx, patch)
+		_, err = w.newManager(orch.Config{Resolver: w, Clock: w}).JointView(w.ctx, patch)
 		assert.ErrorContains(t, err, "the store has had guards")
 	})
 }
@@ -133,7 +133,7 @@ func TestASpecWhoseIDIsStoredStandsForThatOrchestrationAtItsOwnPace(t *testing.T
 		assert.Equal(t, []string{"up: a 00:00, b 00:05, c 00:10; until 00:15"}, w.together(w.client, spec))
 
 		spec.IgnoreWindows = true
-		_, err := w.client.ViewTogether(w.ctx, spec)
+		_, err := w.client.JointView(w.ctx, spec)
 		require.ErrorIs(t, err, orch.ErrConflict)
 	})
 }
@@ -142,7 +142,7 @@ func TestAnOrchestrationThatNobodyHasTakenUpIsForecastFromTheResolver(t *testing
 	scenario(t, "a b", func(t *testing.T, w *world) {
 		w.submit(fiveMinutes(orch.Spec{}))
 		assert.Equal(t, []string{"up: a 00:00, b 00:05; until 00:10"}, w.together(w.newManager(w.config)))
-		_, err := w.client.ViewTogether(w.ctx)
+		_, err := w.client.JointView(w.ctx)
 		require.ErrorIs(t, err, orch.ErrState)
 	})
 }
@@ -170,7 +170,7 @@ func TestASuccessorIsForecastWithThePostponementsThatItWouldInherit(t *testing.T
 			w.together(w.newManager(w.config), successor))
 
 		successor.Supersedes = []string{"upp"}
-		_, err := w.newManager(w.config).ViewTogether(w.ctx, successor)
+		_, err := w.newManager(w.config).JointView(w.ctx, successor)
 		assert.ErrorContains(t, err, `there is no orchestration "upp"`)
 	})
 }
@@ -197,7 +197,7 @@ func TestRolloutsThatCannotBeForecastTogetherAreRefusedByName(t *testing.T) {
 		`rollout "bad": targets.include`:     {one, {ID: "bad"}},
 		`add one to the spec of "rollout-2"`: {one, {Targets: orch.All()}},
 	} {
-		joint, err := orch.PreviewTogether(specs, fleet, nil, monday)
+		joint, err := orch.JointPreview(specs, fleet, nil, monday)
 		if err == nil {
 			_, err = joint.Forecast(t.Context(), orch.WhatIf{})
 		}

@@ -178,7 +178,7 @@ func (found *outlook) draw(ctx context.Context, w io.Writer) error {
 			options.Advice = r.advice
 		}
 	}
-	return timeline.WriteTogether(ctx, w, found.joint, options)
+	return timeline.WriteJoint(ctx, w, found.joint, options)
 }
 
 func (o *forecastOptions) writeText(w io.Writer, found *outlook) (err error) {

@@ -94,7 +94,7 @@ func (in *forecastInputs) fleet() orchestration.Fleet { return in.inventory.Flee
 
 func (in *forecastInputs) viewTogether(cmd *cobra.Command) (*orchestration.JointView, error) {
 	if givenStore(cmd) == "" {
-		return orchestration.PreviewTogether(in.specs, in.fleet(), in.policy, in.at)
+		return orchestration.JointPreview(in.specs, in.fleet(), in.policy, in.at)
 	}
 	store, err := openStore(cmd.Context(), cmd, false)
 	if err != nil {
@@ -109,7 +109,7 @@ func (in *forecastInputs) viewTogether(cmd *cobra.Command) (*orchestration.Joint
 	if err != nil {
 		return nil, err
 	}
-	return m.ViewTogether(cmd.Context(), in.specs...)
+	return m.JointView(cmd.Context(), in.specs...)
 }
 
 // A stoppedClock always shows the same time.

@@ -14,6 +14,8 @@ type Drift struct {
 	Name string `json:"name"`
 	// Message is the deployer's account of what differs, cut to 4 KiB.
 	Message string `json:"message"`
+
+	_ [0]func() // Not comparable, so that a later release may add a slice or a map.
 }
 
 // Drift asks the deployer after each deployed resource of the latest manifest,

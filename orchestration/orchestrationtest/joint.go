@@ -130,13 +130,13 @@ func (c JointCheck) courses(t testing.TB, ids ...string) ([]course, bool) {
 
 func (c JointCheck) view() (*orchestration.JointView, error) {
 	if c.Store == nil {
-		return orchestration.PreviewTogether(c.Specs, c.Runtimes, c.Policy, c.At)
+		return orchestration.JointPreview(c.Specs, c.Runtimes, c.Policy, c.At)
 	}
 	m, err := c.reader()
 	if err != nil {
 		return nil, err
 	}
-	return m.ViewTogether(context.Background(), c.Specs...)
+	return m.JointView(context.Background(), c.Specs...)
 }
 
 func (c JointCheck) reader() (*orchestration.Manager, error) {

@@ -42,7 +42,7 @@ var hotfix = orchestration.Spec{
 
 func advisedPage(t *testing.T, size int, by time.Time) string {
 	s := urgent(t, size)
-	joint, err := orchestration.PreviewTogether([]orchestration.Spec{s.spec}, s.fleet, s.policy, monday)
+	joint, err := orchestration.JointPreview([]orchestration.Spec{s.spec}, s.fleet, s.policy, monday)
 	require.NoError(t, err)
 	advice, err := joint.Advise(t.Context(), orchestration.Goal{ID: s.spec.ID, By: by})
 	require.NoError(t, err)
@@ -51,10 +51,10 @@ func advisedPage(t *testing.T, size int, by time.Time) string {
 
 func togetherPage(t *testing.T, s scene, others ...orchestration.Spec) string {
 	s.spec.Kind = hotfix.Kind
-	joint, err := orchestration.PreviewTogether(append([]orchestration.Spec{s.spec}, others...), s.fleet, s.policy, monday)
+	joint, err := orchestration.JointPreview(append([]orchestration.Spec{s.spec}, others...), s.fleet, s.policy, monday)
 	require.NoError(t, err)
 	var page strings.Builder
-	require.NoError(t, timeline.WriteTogether(t.Context(), &page, joint, timeline.JointOptions{}))
+	require.NoError(t, timeline.WriteJoint(t.Context(), &page, joint, timeline.JointOptions{}))
 	return page.String()
 }
 

@@ -4,7 +4,7 @@
 //
 // [Write] takes an [orchestration.View], from [orchestration.Preview] for a spec
 // or from [orchestration.Manager.View] for a live orchestration.
-// [WriteTogether] draws several that are forecast together.
+// [WriteJoint] draws several that are forecast together.
 //
 // The page has no script and loads nothing, so it can be mailed, attached to a
 // change request or served as it is. It follows the reader's light or dark

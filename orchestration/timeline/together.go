@@ -19,10 +19,10 @@ type JointOptions struct {
 	Advice *Advice
 }
 
-// WriteTogether writes one page for orchestrations that are forecast together. It
+// WriteJoint writes one page for orchestrations that are forecast together. It
 // begins with a lane for each, on one axis. The last eight to be submitted, and
 // the one that the advice is for, then follow as [Write] would draw them.
-func WriteTogether(ctx context.Context, w io.Writer, joint *orchestration.JointView, options JointOptions) (err error) {
+func WriteJoint(ctx context.Context, w io.Writer, joint *orchestration.JointView, options JointOptions) (err error) {
 	if joint == nil {
 		return fmt.Errorf("%w: a timeline needs a view", orchestration.ErrInvalid)
 	}

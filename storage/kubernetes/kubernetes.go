@@ -43,6 +43,8 @@ type Options struct {
 	// it to four times the limit. A commit that does not make it larger is never
 	// refused. The default is 80 MiB.
 	SizeLimit int64
+
+	_ [0]func() // Not comparable, so that a later release may add a slice or a map.
 }
 
 const (
