@@ -172,7 +172,10 @@ func (r *rollout) wants(runtime orchestration.Runtime) bool {
 // and moves it no further than it must.
 func (w *world) wavesFollowTheLabels(r *rollout, op *operation, was orchestration.Operation) {
 	const promise = "waves follow the labels"
-	if op.State != orchestration.Pending || r.Spec.DryRun {
+	// A retry is made by a control, with the labels and the wave that it failed with. Its owner moves it before it starts.
+	starts := was.State == orchestration.Pending && op.State == orchestration.InProgress
+	waits := op.State == orchestration.Pending && (op.Attempt == 1 || was.ID != "" && was.Wave != op.Wave)
+	if !starts && !waits || r.Spec.DryRun {
 		return
 	}
 	selects := func(wave orchestration.Wave) bool {

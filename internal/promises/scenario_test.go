@@ -130,7 +130,7 @@ func (w *world) inventSpec() orchestration.Spec {
 	if w.jumpy {
 		spec.Notify, spec.Notice = false, 0
 	} else {
-		spec.Remind, spec.NotifyProgress = pick(d, 0, 0, 0, d.seconds(5, 60)), d.chance(20)
+		spec.Remind, spec.NotifyProgress = pick(d, 0, 0, 0, d.seconds(15, 45)), d.chance(20)
 	}
 	if len(w.rollouts) > 0 && d.chance(40) && (!w.guarded || d.chance(25)) {
 		spec.Supersedes = []string{pick(d, w.current()...).id}

@@ -65,7 +65,7 @@ func (p *process) courtesiesAreTrue(n orchestration.Notice) {
 func (w *world) remindersComeInTime(r *rollout, op *operation) {
 	announced := op.lastNotice()
 	due := announced.NotBefore.Add(-r.Spec.Remind)
-	owed := r.Spec.Remind > 0 && announced.Window != nil && announced.last.Add(patience).Before(due) && !op.hasHad(orchestration.NoticeReminder)
+	owed := r.Spec.Remind > 0 && announced.Window != nil && announced.last.Add(pollInterval).Before(due) && !op.hasHad(orchestration.NoticeReminder)
 	quiet := r.State == orchestration.Paused || w.pausedWithAll(r) || w.fleetChanged
 	overdue := owed && !quiet && time.Now().After(due) && time.Now().Before(announced.NotBefore)
 	w.require(!w.lasts(&op.unremindedSince, overdue), "reminders come in time", "%s was due one at %s", op.name, w.clock(due))
@@ -102,6 +102,7 @@ func (w *world) askUpcoming() {
 func (w *world) upcomingIsPossible(r *rollout, op *operation, u orchestration.UpcomingOperation) {
 	const promise = "upcoming is true"
 	at := u.NotBefore
+	w.require(!u.Deadline.Before(r.forcing.earliest) && !u.Deadline.After(r.forcing.latest), promise, "%s is given the deadline %s", op.name, w.clock(u.Deadline))
 	if at.IsZero() {
 		w.require(r.waveIndex(op.Wave) > r.waveIndex(r.Wave) || w.fleetChanged || w.jumpy || r.awaitsApproval(op) || !r.hasOpenedAWave(), promise, "%s has no time, and its wave is open", op.name)
 		return

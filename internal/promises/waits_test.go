@@ -41,7 +41,7 @@ func (w *world) inspectWaits() {
 		}
 		for _, op := range pending {
 			reasons := w.reasons(r, op)
-			w.everyWaitHasAReason(view, op, reasons)
+			w.everyWaitHasAReason(r, view, op, reasons)
 			w.noSlotIsIdle(r, op, reasons)
 			w.remindersComeInTime(r, op)
 			w.lasts(&op.readySince, w.onlyPaceHolds(r, op))
@@ -50,10 +50,12 @@ func (w *world) inspectWaits() {
 }
 
 // everyWaitHasAReason is promise 7: there always is one, and a false one does not last.
-func (w *world) everyWaitHasAReason(view *orchestration.View, op *operation, reasons []strategy.Code) {
+func (w *world) everyWaitHasAReason(r *rollout, view *orchestration.View, op *operation, reasons []strategy.Code) {
 	const promise = "every wait has a reason"
 	wait, err := view.Explain(op.Runtime.ID)
 	w.require(err == nil && wait.Code != "" && wait.Message != "", promise, "%s has %+v (%v)", op.name, wait, err)
+	forcing := !r.forcing.latest.IsZero() && !time.Now().Before(r.forcing.latest)
+	w.require(!forcing || wait.Code != strategy.WaitWindow, "a deadline holds", "forcing has begun, and %s", wait.Message)
 	w.require(!w.lasts(&op.misledSince, len(reasons) > 0 && !slices.Contains(reasons, wait.Code)), promise,
 		"%s waits for %v, and Explain says %s: %s", op.name, reasons, wait.Code, wait.Message)
 }
