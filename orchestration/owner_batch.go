@@ -2,6 +2,7 @@ package orchestration
 
 import (
 	"context"
+	"iter"
 	"time"
 
 	"github.com/drydock/drydock/internal/record"
@@ -70,12 +71,22 @@ func newBatch(committed *summary, now time.Time) *batch {
 
 func (b *batch) full() bool { return b.writes.Size() >= batchBytes }
 
-func (b *batch) save(id string, s save) {
-	stored := &s.op.operationRecord
+// stored is the record that the save writes.
+func (s save) stored() *operationRecord {
 	if s.called != nil {
-		stored = s.called
+		return s.called
 	}
-	s.version = putOperation(&b.writes, id, s.op.committed.version, stored)
+	return &s.op.operationRecord
+}
+
+// encodeEach yields the saves with their records' encodings, for batch.save.
+func encodeEach(saves []save) iter.Seq2[save, record.Encoded] {
+	return record.EncodeEach(saves, func(s save) record.Value { return s.stored() })
+}
+
+func (b *batch) save(id string, s save, encoded record.Encoded) {
+	stored := s.stored()
+	s.version = b.writes.PutEncoded(operationTable.Key(id, stored.Runtime.ID), s.op.committed.version, string(stored.State), encoded)
 	b.progress.Tally.replace(s.op.committed.share, stored.share())
 	b.saves = append(b.saves, s)
 }

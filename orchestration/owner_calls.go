@@ -127,10 +127,11 @@ func (c *calls) propose(r *rollout, b *batch, at moment) (othersMayStart bool) {
 		}
 		due = []*operation{suspect}
 	}
+	var saves []save
 	for _, op := range due {
 		early := op.NextCall.After(at.horizon) && !r.timedOut(op, at.now)
 		// An unsaved operation is saved first, and called with the next commit.
-		if early || b.full() || r.working.unsaved.has(op) {
+		if early || r.working.unsaved.has(op) {
 			continue
 		}
 		calling := op.operationRecord
@@ -139,7 +140,13 @@ func (c *calls) propose(r *rollout, b *batch, at moment) (othersMayStart bool) {
 			calling.Stalled += max(at.now.Sub(calling.StalledSince), 0)
 			calling.StalledSince = time.Time{}
 		}
-		b.save(r.id(), save{op: op, called: &calling})
+		saves = append(saves, save{op: op, called: &calling})
+	}
+	for s, encoded := range encodeEach(saves) {
+		if b.full() {
+			break
+		}
+		b.save(r.id(), s, encoded)
 	}
 	return !c.suspects.running
 }

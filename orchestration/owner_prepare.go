@@ -57,10 +57,15 @@ func (o *owner) prepare(ctx context.Context, plan strategy.Plan, at moment) (b *
 // saveOperations adds unsaved operations to the batch, and reports whether that was all of them.
 func (o *owner) saveOperations(b *batch) bool {
 	r := o.rollout
-	for op := range r.working.unsaved.all() {
+	var saves []save
+	for _, op := range r.working.unsaved.first(batchSaveWrites) {
+		saves = append(saves, save{op: op})
+	}
+	for s, encoded := range encodeEach(saves) {
 		if b.writes.Len() >= batchSaveWrites || b.writes.Size() >= batchSaveBytes {
 			return false
 		}
+		op := s.op
 		replaced := r.working.replaced[op]
 		for i, earlier := range replaced {
 			putHistory(&b.writes, o.id, earlier)
@@ -81,9 +86,9 @@ func (o *owner) saveOperations(b *batch) bool {
 		if op.notable || op.State != before {
 			b.events = append(b.events, operationEvent(&op.operationRecord, latest(op.EndedAt, b.now)))
 		}
-		b.save(o.id, save{op: op})
+		b.save(o.id, s, encoded)
 	}
-	return true
+	return len(saves) == r.working.unsaved.len()
 }
 
 // decide adds what follows from the plan to a batch that has all the unsaved operations.
@@ -145,18 +150,22 @@ func (o *owner) proposeStarts(ctx context.Context, b *batch, plan strategy.Plan)
 	if err != nil {
 		return false, err
 	}
-	for _, a := range admitted {
-		if b.full() {
-			break
-		}
+	starts := make([]save, len(admitted))
+	for i, a := range admitted {
 		started, err := r.started(a.op, a.window, b.now)
 		if err != nil {
 			return false, fmt.Errorf("orchestration %q: %w", o.id, err)
 		}
-		lock := a.lock.Take(&b.writes, r.committed.header.claimant(), r.committed.store.Guarded)
-		o.guarding.start(&b.writes, r, a.op, b.now)
-		b.save(o.id, save{op: a.op, called: &started, lock: &lock})
-		b.events = append(b.events, operationEvent(&started, b.now))
+		starts[i] = save{op: a.op, called: &started, lock: &admitted[i].lock}
+	}
+	for start, encoded := range encodeEach(starts) {
+		if b.full() {
+			break
+		}
+		*start.lock = start.lock.Take(&b.writes, r.committed.header.claimant(), r.committed.store.Guarded)
+		o.guarding.start(&b.writes, r, start.op, b.now)
+		b.save(o.id, start, encoded)
+		b.events = append(b.events, operationEvent(start.called, b.now))
 		b.progress.LastStart = b.now
 		b.starts++
 	}

@@ -17,14 +17,18 @@ type Writes struct {
 
 // Put stamps and writes a value, and returns the version that its record will have.
 func (w *Writes) Put(key string, expect storage.Version, tag string, value Value) storage.Version {
-	data, err := Encode(value)
-	if err != nil && w.err == nil {
-		w.err = fmt.Errorf("%w: record %q cannot be stored: %w", storage.ErrInvalid, key, err)
+	return w.PutEncoded(key, expect, tag, encode(value))
+}
+
+// PutEncoded is [Writes.Put] for a value that has been encoded already.
+func (w *Writes) PutEncoded(key string, expect storage.Version, tag string, value Encoded) storage.Version {
+	if value.err != nil && w.err == nil {
+		w.err = fmt.Errorf("%w: record %q cannot be stored: %w", storage.ErrInvalid, key, value.err)
 	}
 	version := NewVersion()
-	w.list = append(w.list, storage.Write{Action: storage.Put, Key: key, Expect: expect, Version: version, Tag: tag, Value: data})
-	w.size += len(key) + len(data)
-	w.format = max(w.format, value.stamp().Format)
+	w.list = append(w.list, storage.Write{Action: storage.Put, Key: key, Expect: expect, Version: version, Tag: tag, Value: value.data})
+	w.size += len(key) + len(value.data)
+	w.format = max(w.format, value.format)
 	return version
 }
 
