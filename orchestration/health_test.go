@@ -211,3 +211,26 @@ func TestVerifyTakesOneOfTwoWords(t *testing.T) {
 	require.NoError(t, err)
 	assert.JSONEq(t, `{"targets": {}}`, string(written))
 }
+
+func TestAnAnswerThatAnOutageHeldUpIsAsOldAsItIs(t *testing.T) {
+	scenario(t, "a b c", func(t *testing.T, w *world) {
+		w.script("b", takes(30*time.Second, orch.Result{}, nil))
+		w.config.Lease = 2 * time.Hour // The owner outlasts the outage.
+		asked := 0
+		w.config.Verifier = orch.VerifierFunc(func(context.Context, orch.Soak) error {
+			asked++
+			if asked > 1 {
+				return orch.Temporary(errBroken)
+			}
+			time.Sleep(time.Second)
+			w.setOutage(true)
+			time.Sleep(time.Minute) // By then the owner is held up, saving the end of b.
+			return nil
+		})
+		o, _ := w.launch(always)
+		w.until("01:00")
+		w.setOutage(false)
+		w.until("01:10")
+		assert.Equal(t, "a succeeded, b succeeded, c pending", o.states())
+	})
+}

@@ -121,7 +121,7 @@ func (o *owner) setUpParts(kind Kind) {
 	o.guarding = newGuarding(o.manager)
 	o.targets = newTargets(config, o.manager.store, kind)
 	o.superseding = newSuperseding(o.manager.store, o.manager.giveWay)
-	o.verification = newVerification(config)
+	o.verification = newVerification(config, o.manager.now)
 	o.notices = newNotices(config)
 }
 

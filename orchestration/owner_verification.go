@@ -23,6 +23,7 @@ const (
 type verification struct {
 	verifier          Verifier
 	interval, timeout time.Duration
+	now               func() time.Time
 
 	hook hook.Hook
 	// last is the check that is running or was the last to, or nil.
@@ -38,15 +39,16 @@ type check struct {
 	checkpoint strategy.Checkpoint
 	// closing says that no operation has been unfinished since it began.
 	closing bool
-	// objection is the verifier's error, unless that was a temporary one.
+	// answered is when the verifier returned. objection is its error, unless that was a temporary one.
+	answered  time.Time
 	objection error
 	// passed is set once it has given a good answer, or an error that counts as one.
 	passed bool
 }
 
-func newVerification(config *Config) verification {
+func newVerification(config *Config, now func() time.Time) verification {
 	return verification{
-		verifier: config.Verifier, interval: config.VerifyInterval, timeout: config.VerifierTimeout,
+		verifier: config.Verifier, interval: config.VerifyInterval, timeout: config.VerifierTimeout, now: now,
 		hook: hook.Hook{Subject: verifierSubject},
 	}
 }
@@ -79,7 +81,7 @@ func (v *verification) collect(r *rollout, now time.Time) {
 	}
 	objection := v.last.objection
 	if r.watched() {
-		health.hear(objection, now)
+		health.hear(objection, soonest(v.last.answered, now))
 		if r.unhealthy() {
 			return
 		}
@@ -144,9 +146,10 @@ func (v *verification) hasNewQuestion(r *rollout, plan strategy.Plan) bool {
 }
 
 func (v *verification) start(host hook.Host, current *check, soak Soak) {
-	verifier := v.verifier
+	verifier, now := v.verifier, v.now
 	v.hook.Start(host, hook.Work{Callee: "the verifier", Timeout: v.timeout, Do: func(ctx context.Context, _ func()) error {
 		err := hook.Call(func() error { return verifier.Verify(ctx, soak) })
+		current.answered = now()
 		switch {
 		case err != nil && errors.Is(ctx.Err(), context.DeadlineExceeded):
 			return fmt.Errorf("its time ran out: %w", err)

@@ -85,7 +85,8 @@ func (f *Fleet) Listed(listing *Listing, now time.Time, interval time.Duration) 
 	}
 	f.claimed = false
 	f.tried = now
-	f.due = listing.At.Add(interval)
+	took := max(now.Sub(listing.At), 0) // The clock may have gone back meanwhile.
+	f.due = now.Add(interval - took)
 	f.failures = 0
 	f.problem = ""
 }
