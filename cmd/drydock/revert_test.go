@@ -44,7 +44,7 @@ func TestARevertRestoresWhatWasRecordedBeforeACrash(t *testing.T) {
 	assert.Equal(t, "17.3\n17.3\n", s.read("a")+s.read("b"))
 	assert.Contains(t, s.must("status", "r", "--json"), `"outputs":{"previous":"17.1"}`)
 
-	s.exits(0, drydock(t, s.driving(`echo $DRYDOCK_REVERTS_OUTPUT_PREVIOUS >$DRYDOCK_RUNTIME`, "run", s.path("undo.yaml"), "--strict")...))
+	s.exits(0, drydock(t, s.driving(upgrade, "run", s.path("undo.yaml"), "--strict")...))
 	assert.Equal(t, "17.1\n17.2\n", s.read("a")+s.read("b")+s.read("c"))
 	assert.Contains(t, s.must("explain", "undo", "b"), "Reverts the operation of r, which succeeded\n  its parameter version=17.3\n  its output previous=17.2\n")
 	assert.Contains(t, s.must("status", "undo", "--json"), `"reverts":{"orchestration":"r"`)

@@ -34,8 +34,9 @@ The fleet and the policy are read again when they change.
 
 The exit status is 0 if the rollout succeeded, 1 if it failed, was canceled or
 was interrupted, and 3 if it can go no further without a person. Without --wait,
-a standing rollout exits once nothing is left to do for now: with 0, or with 1 if
-some operation has failed.`,
+a standing rollout exits once every known runtime has had its turn: with 0, or
+with 1 if some operation has failed. Until then it waits for windows, so from cron
+start it under "flock -n".`,
 		Example: `  drydock run rollout.yaml --fleet fleet.csv --policy policy.yaml -- ./upgrade.sh
   drydock run reboot.yaml --fleet hosts.csv --wait -- sh -c 'ssh "$DRYDOCK_RUNTIME" sudo systemctl restart app'`,
 		Args: beforeCommand(1, "one rollout file"),
