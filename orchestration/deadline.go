@@ -21,6 +21,8 @@ type Deadline struct {
 	At time.Time
 	// IgnoreFreezes says which freezes no longer hold from then on. By default all still do.
 	IgnoreFreezes FreezeScope
+
+	_ [0]func() // Not comparable, so that a later release may add a slice or a map.
 }
 
 // FreezeScope is the freezes that a [Deadline] ends.

@@ -30,6 +30,9 @@ type Goal struct {
 
 // Advice says whether a [Goal] is met and, if it is not, what would help.
 type Advice struct {
+	// ID and By are the goal's.
+	ID string    `json:"-"`
+	By time.Time `json:"-"`
 	// Meets says that the orchestration finishes at or before the goal's time.
 	Meets bool `json:"meets"`
 	// Late are the IDs of the runtimes whose operations end after that time or never, in order.
@@ -44,6 +47,8 @@ type Change struct {
 	// limits.KEY, spacing, notice, waves[N].parallel, waves[N].soak, guards[N],
 	// windows or freezes. N counts from 0.
 	Lifted string `json:"change"`
+	// Name is that of the wave or the guard, if the thing is one and has one.
+	Name string `json:"-"`
 	// To is set where a higher parallel meets the goal. It is a value that
 	// does, and of which one less does not. Finish is then that value's.
 	To     int       `json:"to,omitempty"`
@@ -69,7 +74,7 @@ func (j *JointView) Advise(ctx context.Context, goal Goal) (Advice, error) {
 	if err != nil {
 		return Advice{}, err
 	}
-	advice := Advice{Meets: a.meets(present.finish), Late: present.late(goal.By), Changes: []Change{}}
+	advice := Advice{ID: goal.ID, By: goal.By, Meets: a.meets(present.finish), Late: present.late(goal.By), Changes: []Change{}}
 	if advice.Meets {
 		return advice, nil
 	}
@@ -122,8 +127,8 @@ func (a *adviser) tryAll(ctx context.Context, lifts []lift, peak int) ([]Change,
 			if err != nil {
 				return err
 			}
-			changes[i] = Change{Lifted: l.name, Finish: lifted.finish, Meets: a.meets(lifted.finish)}
-			if l.name == parallelKey && changes[i].Meets {
+			changes[i] = Change{Lifted: l.key, Name: l.name, Finish: lifted.finish, Meets: a.meets(lifted.finish)}
+			if l.key == parallelKey && changes[i].Meets {
 				changes[i].To, changes[i].Finish, err = a.findParallel(ctx, peak, lifted.peak)
 			}
 			return err

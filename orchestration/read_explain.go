@@ -25,7 +25,7 @@ func (m *Manager) Explain(ctx context.Context, id, runtime string) (strategy.Wai
 func (v *View) Explain(runtime string) (strategy.Wait, error) {
 	wait, err := v.explain(runtime)
 	if err == nil && !State(wait.Code).Ended() {
-		wait.Message += v.driver.absence()
+		wait.Message += v.rollout.foretell(runtime) + v.driver.absence()
 	}
 	return wait, err
 }
@@ -67,6 +67,18 @@ func (v *View) explain(runtime string) (strategy.Wait, error) {
 	}
 	wait.ID = runtime
 	return wait, nil
+}
+
+// foretell is a sentence to add to another if a runtime's pending operation is bound never to start, and otherwise empty.
+func (r *rollout) foretell(runtime string) string {
+	verdict, ok := r.foregone[r.byRuntime[runtime]]
+	switch {
+	case !ok || r.byRuntime[runtime].keptOut != nil: // The holder of the lock may yet begin nothing.
+		return ""
+	case verdict.Ruling == claim.Superseded:
+		return fmt.Sprintf(" It will not start, as orchestration %q supersedes this one there.", verdict.By)
+	}
+	return fmt.Sprintf(" It will not start, as the later orchestration %q has started there.", verdict.By)
 }
 
 func (r *rollout) waitingToBegin() string {

@@ -18,44 +18,51 @@ const (
 
 // A lift takes away one thing that may hold a rollout's work back.
 type lift struct {
-	name string
+	// key and name are as Lifted and Name in a [Change].
+	key, name string
 	// edit changes a copy of the spec that has its own limits and waves.
 	edit func(*Spec)
 	// guard is the index of the policy's guard to take away, or noGuard.
 	guard int
 }
 
-func liftOfSpec(name string, edit func(*Spec)) lift {
-	return lift{name: name, edit: edit, guard: noGuard}
-}
-
 func parallelOf(n int) lift {
-	return liftOfSpec(parallelKey, func(s *Spec) { s.Parallel = strategy.Count(max(n, 1)) })
+	return lift{key: parallelKey, guard: noGuard, edit: func(s *Spec) { s.Parallel = strategy.Count(max(n, 1)) }}
 }
 
 // liftsOf returns a lift for each thing that a rollout has, in the order in which ties are listed.
 func liftsOf(r *rollout) []lift {
 	spec := r.spec()
 	lifts := []lift{parallelOf(len(r.operations))}
-	add := func(has bool, name string, edit func(*Spec)) {
-		if has {
-			lifts = append(lifts, liftOfSpec(name, edit))
+	add := func(key, name string, edit func(*Spec)) {
+		lifts = append(lifts, lift{key: key, name: name, edit: edit, guard: noGuard})
+	}
+	for _, label := range sortedKeys(spec.Limits) {
+		add("limits."+label, "", func(s *Spec) { delete(s.Limits, label) })
+	}
+	if spec.Spacing > 0 {
+		add("spacing", "", func(s *Spec) { s.Spacing = 0 })
+	}
+	if spec.Notice > 0 {
+		add("notice", "", func(s *Spec) { s.Notice = 0 })
+	}
+	for i, wave := range spec.Waves {
+		if !wave.Parallel.IsZero() {
+			add(fmt.Sprintf("waves[%d].parallel", i), wave.Name, func(s *Spec) { s.Waves[i].Parallel = strategy.Amount{} })
+		}
+		if wave.Soak > 0 {
+			add(fmt.Sprintf("waves[%d].soak", i), wave.Name, func(s *Spec) { s.Waves[i].Soak = 0 })
 		}
 	}
-	for _, key := range sortedKeys(spec.Limits) {
-		add(true, "limits."+key, func(s *Spec) { delete(s.Limits, key) })
+	for i, guard := range r.policy.Value.Guards() {
+		lifts = append(lifts, lift{key: fmt.Sprintf("guards[%d]", i), name: guard.Name, edit: func(*Spec) {}, guard: i})
 	}
-	add(spec.Spacing > 0, "spacing", func(s *Spec) { s.Spacing = 0 })
-	add(spec.Notice > 0, "notice", func(s *Spec) { s.Notice = 0 })
-	for i, wave := range spec.Waves {
-		add(!wave.Parallel.IsZero(), fmt.Sprintf("waves[%d].parallel", i), func(s *Spec) { s.Waves[i].Parallel = strategy.Amount{} })
-		add(wave.Soak > 0, fmt.Sprintf("waves[%d].soak", i), func(s *Spec) { s.Waves[i].Soak = 0 })
+	if r.anyScheduleChanges((*window.Schedule).IgnoreWindows) {
+		add("windows", "", func(s *Spec) { s.IgnoreWindows = true })
 	}
-	for i := range r.policy.Value.Guards() {
-		lifts = append(lifts, lift{name: fmt.Sprintf("guards[%d]", i), edit: func(*Spec) {}, guard: i})
+	if r.anyScheduleChanges((*window.Schedule).IgnoreFreezes) {
+		add("freezes", "", func(s *Spec) { s.IgnoreFreezes = true })
 	}
-	add(r.anyScheduleChanges((*window.Schedule).IgnoreWindows), "windows", func(s *Spec) { s.IgnoreWindows = true })
-	add(r.anyScheduleChanges((*window.Schedule).IgnoreFreezes), "freezes", func(s *Spec) { s.IgnoreFreezes = true })
 	return lifts
 }
 

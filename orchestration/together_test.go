@@ -184,6 +184,7 @@ func TestAForecastKnowsOfRuntimesThatALaterOrchestrationHasOvertaken(t *testing.
 		f, err := w.client.Forecast(w.ctx, old.id, orch.WhatIf{})
 		require.NoError(t, err)
 		assert.Equal(t, "up: b 01:00, a skipped; until 01:05", course(f))
+		assert.Contains(t, old.explain("a").Message, `It will not start, as the later orchestration "fix" has started there.`)
 		assert.Equal(t, "succeeded 01:05", old.end())
 	})
 }

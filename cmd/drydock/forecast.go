@@ -98,7 +98,7 @@ type rolloutForecast struct {
 	view     *orchestration.View
 	warnings window.Problems
 	// advice is nil unless it was asked for.
-	advice *timeline.Advice
+	advice *orchestration.Advice
 }
 
 func (r rolloutForecast) fallsShort() bool {

@@ -14,7 +14,6 @@ import (
 
 	"github.com/drydock/drydock/internal/advice"
 	"github.com/drydock/drydock/orchestration"
-	"github.com/drydock/drydock/orchestration/timeline"
 )
 
 // advise adds the advice for one rollout. That takes many forecasts, so it shows its progress on a terminal.
@@ -33,7 +32,7 @@ func (found *outlook) advise(cmd *cobra.Command, id string, by time.Time) error 
 	}
 	for i, r := range found.rollouts {
 		if r.ID == id {
-			found.rollouts[i].advice = &timeline.Advice{ID: id, By: by, Advice: given}
+			found.rollouts[i].advice = &given
 		}
 	}
 	return err
@@ -66,14 +65,13 @@ func (o *forecastOptions) writeAdvice(w io.Writer, r rolloutForecast) error {
 		return err
 	}
 	say("")
-	spec := r.view.Orchestration().Spec
 	t := newTable(w, "ONE CHANGE ALONE", "FINISH", "IN TIME")
 	for _, change := range r.advice.Changes {
 		inTime := "no"
 		if change.Meets {
 			inTime = "yes"
 		}
-		t.row(advice.Describe(change, spec), localTime(change.Finish, time.Local), inTime)
+		t.row(advice.Describe(change), localTime(change.Finish, time.Local), inTime)
 	}
 	return errors.Join(err, t.flush())
 }

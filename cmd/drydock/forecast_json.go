@@ -34,10 +34,6 @@ func (found *outlook) writeJSON(w io.Writer) error {
 
 // writeForecastJSON writes one object, which has an ID only as part of a list.
 func writeForecastJSON(w io.Writer, id string, f rolloutForecast) error {
-	var advice *orchestration.Advice
-	if f.advice != nil {
-		advice = &f.advice.Advice
-	}
 	warnings := make([]string, len(f.warnings))
 	for i, p := range f.warnings {
 		warnings[i] = p.Error()
@@ -55,7 +51,7 @@ func writeForecastJSON(w io.Writer, id string, f rolloutForecast) error {
 		Warnings []string              `json:"warnings"`
 		Skipped  []string              `json:"skipped,omitempty"`
 		Advice   *orchestration.Advice `json:"advice,omitempty"`
-	}{id, jsonTime(f.At), jsonTime(f.Finish), f.Pause, waves, warnings, f.Skipped, advice})
+	}{id, jsonTime(f.At), jsonTime(f.Finish), f.Pause, waves, warnings, f.Skipped, f.advice})
 	addList(object, "operations", slices.Values(f.Operations), forecastOperationAsJSON)
 	addList(object, "unschedulable", slices.Values(f.Unschedulable), unschedulableAsJSON)
 	return object.end()

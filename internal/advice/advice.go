@@ -10,25 +10,22 @@ import (
 )
 
 // Describe says what a person would do to a spec, or to its policy, to make a change.
-func Describe(change orchestration.Change, spec orchestration.Spec) string {
-	for i, wave := range spec.Waves {
-		switch place := document.IndexPlace("waves", i); change.Lifted {
-		case place + ".parallel":
-			return "remove the parallel of wave " + document.Quote(wave.Name)
-		case place + ".soak":
-			return "remove the soak of wave " + document.Quote(wave.Name)
-		}
-	}
-	switch lifted := change.Lifted; {
+func Describe(change orchestration.Change) string {
+	lifted, name := change.Lifted, document.Quote(change.Name)
+	switch {
 	case change.To > 0:
 		return fmt.Sprintf("raise parallel to %d", change.To)
 	case lifted == "parallel":
 		return "run all in parallel"
 	case lifted == "windows" || lifted == "freezes":
 		return "ignore " + lifted
+	case strings.HasPrefix(lifted, "waves["):
+		_, key, _ := strings.Cut(lifted, ".")
+		return "remove the " + key + " of wave " + name
+	case strings.HasPrefix(lifted, "guards[") && change.Name != "":
+		return "remove the guard " + name + " from the policy"
 	case strings.HasPrefix(lifted, "guards["):
 		return "remove " + lifted + " from the policy"
-	default:
-		return "remove " + lifted
 	}
+	return "remove " + lifted
 }

@@ -67,7 +67,7 @@ type course struct {
 	now      time.Time
 	zone     *time.Location
 	forecast *orchestration.Forecast // nil if there is none
-	advice   *Advice                 // nil if there is none
+	advice   *orchestration.Advice   // nil if there is none
 
 	turns    []*turn // by start, and those with none last
 	counts   map[status]int

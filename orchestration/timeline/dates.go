@@ -92,7 +92,7 @@ func (c *course) adviceSection() *adviceSection {
 
 	for _, change := range c.advice.Changes[:min(len(c.advice.Changes), mostChanges)] {
 		s.Changes = append(s.Changes, changeRow{
-			Change: message(advice.Describe(change, c.Spec)), Finish: c.date(change.Finish), Margin: c.margin(change.Finish), Meets: change.Meets,
+			Change: message(advice.Describe(change)), Finish: c.date(change.Finish), Margin: c.margin(change.Finish), Meets: change.Meets,
 		})
 	}
 	return s

@@ -46,7 +46,7 @@ func advisedPage(t *testing.T, size int, by time.Time) string {
 	require.NoError(t, err)
 	advice, err := joint.Advise(t.Context(), orchestration.Goal{ID: s.spec.ID, By: by})
 	require.NoError(t, err)
-	return draw(t, joint.Views()[0], timeline.Options{Advice: &timeline.Advice{ID: s.spec.ID, By: by, Advice: advice}})
+	return draw(t, joint.Views()[0], timeline.Options{Advice: &advice})
 }
 
 func togetherPage(t *testing.T, s scene, others ...orchestration.Spec) string {
@@ -76,7 +76,7 @@ func TestAPageShowsTheDeadlineTheOrderAndWhoWaitsForAGuard(t *testing.T) {
 func TestAPageShowsTheAdvice(t *testing.T) {
 	assertSays(t, advisedPage(t, 9, monday.Add(11*day+2*time.Hour)),
 		"Not done by Fri 18 Dec 2026, 11:00: 1 hour late", "Later or never: db2-0", "wanted by",
-		"remove guards[0] from the policy Fri 18 Dec 2026, 11:00 yes , no time to spare")
+		"remove the guard \"quorum\" from the policy Fri 18 Dec 2026, 11:00 yes , no time to spare")
 	assertSays(t, advisedPage(t, 9, monday.Add(12*day)), "Done by Sat 19 Dec 2026, 09:00: 21 hours to spare")
 }
 

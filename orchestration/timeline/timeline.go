@@ -28,7 +28,6 @@ import (
 	"html/template"
 	"io"
 	"sync"
-	"time"
 
 	"github.com/drydock/drydock/orchestration"
 )
@@ -41,14 +40,7 @@ type Options struct {
 	// the view's own, under WhatIf.
 	Forecast *orchestration.Forecast
 	// Advice, if set, is shown with the forecast.
-	Advice *Advice
-}
-
-// Advice is what [orchestration.JointView.Advise] has answered, with the ID and the time of its goal.
-type Advice struct {
-	ID string
-	By time.Time
-	orchestration.Advice
+	Advice *orchestration.Advice
 }
 
 // Write writes the page for a view. The same view gives the same bytes.

@@ -16,7 +16,7 @@ type JointOptions struct {
 	// must be the joint view's own, under WhatIf.
 	Forecasts []orchestration.Forecast
 	// Advice, if set, is shown with the orchestration that it names.
-	Advice *Advice
+	Advice *orchestration.Advice
 }
 
 // WriteJoint writes one page for orchestrations that are forecast together. It
