@@ -145,9 +145,7 @@ func (w *world) nothingStartsUnwatched(r *rollout, op *operation) {
 	}
 	w.require(!r.health.objects, promise, "%s started, and the verifier objects", op.name)
 	trusted := w.truly(op.StartedAt).Before(w.trustEnds(r))
-	// An owner that the store holds up dates an answer by when it takes that in.
-	heldUp := w.failingStore && !w.calm()
-	w.require(trusted || heldUp || w.jumpedSince(r.firstSuccess()), promise, "%s started, and the verifier last answered at %s", op.name, w.clock(r.health.answered))
+	w.require(trusted || w.jumpedSince(r.firstSuccess()), promise, "%s started, and the verifier last answered at %s", op.name, w.clock(r.health.answered))
 }
 
 // theLastWordIsGood lets an orchestration end only after a good answer that follows its last operation.

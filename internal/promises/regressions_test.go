@@ -13,10 +13,12 @@ import (
 
 	"github.com/drydock/drydock/internal/teststore"
 	"github.com/drydock/drydock/orchestration"
+	"github.com/drydock/drydock/orchestration/orchestrationtest"
 	"github.com/drydock/drydock/storage"
 	"github.com/drydock/drydock/storage/memory"
 	"github.com/drydock/drydock/strategy"
 	"github.com/drydock/drydock/window"
+	"github.com/drydock/drydock/window/windowtest"
 )
 
 // direct plays a fixed story in a world of one runtime, where nothing goes
@@ -325,5 +327,32 @@ func TestAControlThatMayHaveLandedIsNotCalledRefused(t *testing.T) {
 		require.Equal(t, 2, ended.Counts[orchestration.Succeeded])
 		require.NotErrorIs(t, err, orchestration.ErrState)
 		require.ErrorContains(t, err, "may have been applied")
+	})
+}
+
+func TestAListingThatBeganWhileTheClockWasAheadIsRenewed(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		clock := windowtest.NewClock(time.Now().Add(jump))
+		var health atomic.Value
+		health.Store("failing")
+		resolve := func(_ context.Context, targets orchestration.Targets) ([]orchestration.Runtime, error) {
+			fleet := []orchestration.Runtime{{ID: "a"}, {ID: "b", Labels: labels{"health": health.Load().(string)}}}
+			if targets.Include[0].All {
+				clock.Set(time.Now()) // It is put right while the guards list the fleet.
+			}
+			return fleet, nil
+		}
+		m := must(orchestration.New(orchestration.Config{
+			Store: memory.New(), Resolver: orchestration.RuntimeResolverFunc(resolve), Executor: &orchestrationtest.Executor{}, Clock: clock,
+			Policy: must(window.NewPolicy(window.PolicySpec{Guards: []window.GuardSpec{{MaxDown: "1"}}, Down: labels{"health": "failing"}})),
+		}))
+		must(m.Submit(t.Context(), orchestration.Spec{ID: "upgrade", Targets: orchestration.IDs("a")}))
+		var pass orchestration.Pass
+		for range 15 {
+			pass = must(m.Reconcile(t.Context(), "upgrade"))
+			health.Store("good")
+			clock.Advance(time.Minute)
+		}
+		require.True(t, pass.Done, "b has been up for three resolve intervals")
 	})
 }
