@@ -29,14 +29,18 @@ var forecastSeeds = flag.Int("forecast.seeds", 300, "how many random rollouts to
 // submitted and at random moments on the way, and every forecast must come true.
 func TestForecastIsWhatTheManagerDoes(t *testing.T) {
 	t.Parallel()
+	seeds := *forecastSeeds
+	if testing.Short() {
+		seeds = min(seeds, 40)
+	}
 	var ran, finished, paused, stuck, midway int
-	for seed := range *forecastSeeds * 2 {
+	for seed := range seeds * 2 {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
-			w := forecastRandomWorld(t, forecastDice{rand.New(rand.NewPCG(uint64(seed), 6))}, seed >= *forecastSeeds && seed%2 == 0)
-			if seed >= *forecastSeeds && seed%4 < 2 {
+			w := forecastRandomWorld(t, forecastDice{rand.New(rand.NewPCG(uint64(seed), 6))}, seed >= seeds && seed%2 == 0)
+			if seed >= seeds && seed%4 < 2 {
 				w.addOrderAndPace()
 			}
-			if seed >= *forecastSeeds && seed%3 == 0 {
+			if seed >= seeds && seed%3 == 0 {
 				w.addDeadline()
 			}
 			defer func() {

@@ -308,7 +308,10 @@ func TestABusyRolloutKeepsAThirdOfItsRateWhileClientsSkip(t *testing.T) {
 }
 
 func TestWaitingForLocksCostsNoReadsAndHoldsUpNoFreeRuntime(t *testing.T) {
-	const locked = 50_000
+	locked := 50_000
+	if testing.Short() {
+		locked = 5000
+	}
 	synctest.Test(t, func(t *testing.T) {
 		fleet := newFleet(locked + 1)
 		free := fleet[locked].ID // It is the last in the order of starts.
