@@ -33,7 +33,8 @@
 //	ending_test.go    everyOrchestrationEnds, noLockOutlivesItsOperation
 //	promises_test.go  TestSameInputsGiveSameDecisions (8)
 //
-// regressions_test.go has the shortest story of each fault that a seed has found.
+// regressions_test.go has the shortest story of each fault that a seed has found,
+// and rare_test.go those that chance tells too seldom.
 //
 // A few seeds run by default. DRYDOCK_SEEDS selects others, as one seed or a range:
 //

@@ -130,7 +130,9 @@ func (w *world) inventSpec() orchestration.Spec {
 	if w.jumpy {
 		spec.Notify, spec.Notice = false, 0
 	} else {
-		spec.Remind, spec.NotifyProgress = pick(d, 0, 0, 0, d.seconds(15, 45)), d.chance(20)
+		spec.Remind = pick(d, 0, 0, 0, d.seconds(15, 45))
+		// The order of goroutines decides whether the notice of a start shares a batch with others of its instant.
+		spec.NotifyProgress = d.chance(20) && !w.steady
 	}
 	if len(w.rollouts) > 0 && d.chance(40) && (!w.guarded || d.chance(25)) {
 		spec.Supersedes = []string{pick(d, w.current()...).id}
