@@ -22,7 +22,8 @@ const (
 
 // A batch is one commit of the owner: what has happened, and the starts and
 // calls that it allows. Those are only proposals, and change memory in owner.land,
-// once the store has them.
+// once the store has them. An operation that is in a batch must not change until
+// the batch is settled, as the change would pass for saved.
 type batch struct {
 	writes  record.Writes
 	now     time.Time

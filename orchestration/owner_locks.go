@@ -3,6 +3,7 @@ package orchestration
 import (
 	"context"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/drydock/drydock/internal/record"
@@ -149,7 +150,10 @@ func (l *locks) admit(ctx context.Context, r *rollout, starts []strategy.Start, 
 	for i, a := range proposed {
 		switch verdict := claim.Admit(r.request(a.op), facts[i]); verdict.Ruling {
 		case claim.Overtaken:
-			skipOvertaken(r, a.op, verdict.By, now)
+			// An unsaved operation is in this batch already, and a further change to it would pass for saved.
+			if !slices.ContainsFunc(r.behind(a.op), r.working.unsaved.has) {
+				skipOvertaken(r, a.op, verdict.By, now)
+			}
 		case claim.MovedOn:
 			r.move(a.op, Skipped, fmt.Sprintf("not reverted, as the later orchestration %q has started on this runtime", verdict.By), now)
 		case claim.Outdated:

@@ -181,7 +181,7 @@ func (w *Waves) proven() bool {
 // keepsPassing reports whether the current wave has passed in a standing rollout, whatever has joined it since.
 func (w *Waves) keepsPassing() bool {
 	c := &w.checkpoint
-	return w.config.Standing && !c.Passed.IsZero() && (c.UnprovenAccepted || w.successes() >= w.quorum())
+	return w.config.Standing && !c.Passed.IsZero() && (c.UnprovenAccepted || w.tally().in[succeeded] >= w.quorum())
 }
 
 // successes returns how many count towards the quorum. Under an order, promoteAt

@@ -274,7 +274,10 @@ func (w *world) reschedule(r *rollout) *control {
 }
 
 func (w *world) rescheduleTo(r *rollout, when orchestration.When) *control {
-	id := w.aim(r, orchestration.Pending)
+	return w.rescheduleOne(r, w.aim(r, orchestration.Pending), when)
+}
+
+func (w *world) rescheduleOne(r *rollout, id string, when orchestration.When) *control {
 	return &control{
 		mayBeInvalid: !when.Immediate || !when.Until.IsZero(),
 		verb:         "reschedule", detail: fmt.Sprintf("%s: not before %s, immediate %t until %s", id, w.clock(when.NotBefore), when.Immediate, w.clock(when.Until)),

@@ -15,15 +15,15 @@ import (
 )
 
 func TestOneReplica(t *testing.T) {
-	forSeeds(t, 18, func(t *testing.T, seed uint64) { play(t, seed, setting{replicas: 1}) })
+	forSeeds(t, 20, func(t *testing.T, seed uint64) { play(t, seed, setting{replicas: 1}) })
 }
 
 func TestThreeReplicasOnAFailingStore(t *testing.T) {
-	forSeeds(t, 18, func(t *testing.T, seed uint64) { play(t, seed, setting{replicas: 3, failingStore: true}) })
+	forSeeds(t, 20, func(t *testing.T, seed uint64) { play(t, seed, setting{replicas: 3, failingStore: true}) })
 }
 
 func TestGuardsAcrossReplicas(t *testing.T) {
-	forSeeds(t, 18, func(t *testing.T, seed uint64) {
+	forSeeds(t, 20, func(t *testing.T, seed uint64) {
 		play(t, seed, setting{replicas: 3, failingStore: true, guarded: true})
 	})
 }

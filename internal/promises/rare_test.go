@@ -60,12 +60,30 @@ func TestWhatIsBehindAnOvertakenOperationIsSkipped(t *testing.T) {
 	})
 }
 
-func TestALatecomerJoinsDuringASoak(t *testing.T) {
+func TestALatecomerRestartsNoSoak(t *testing.T) {
 	rehearse(t, func(w *world) {
-		waves := []orchestration.Wave{{Name: "all", Soak: 10 * time.Minute}}
-		r := w.launch(orchestration.Spec{Targets: orchestration.All(), Standing: true, Waves: waves}, 3*time.Minute)
-		w.locked(w.growFleet)
+		waves := []orchestration.Wave{{Name: "all", PromoteAt: strategy.Count(3), Soak: 10 * time.Minute}}
+		order := &strategy.Order{Per: "region", By: "plan", Values: []string{"trial"}}
+		r := w.launch(orchestration.Spec{Targets: orchestration.All(), Standing: true, Waves: waves, Order: order}, 3*time.Minute)
+		w.locked(func() {
+			w.growFleet()
+			w.relabel(&w.fleet[3], "region", "eu") // It joins a group that had finished.
+		})
 		w.pass(2 * time.Minute)
 		require.Equal(t, 4, w.count(r, orchestration.Succeeded), w.broken)
+	})
+}
+
+func TestAnOperationThatIsRemindedAsItIsSkippedStaysSkipped(t *testing.T) {
+	rehearse(t, func(w *world) {
+		order := &strategy.Order{Per: "region", By: "plan", Values: []string{"trial"}}
+		spec := orchestration.Spec{Kind: "restart", Targets: orchestration.IDs("r0", "r2"), Order: order, Start: w.began.Add(2 * time.Minute), Remind: time.Minute}
+		old := w.launch(spec, 30*time.Second)
+		// The turn of r0 comes at the instant at which r2 is due its reminder.
+		for runtime, d := range map[string]time.Duration{"r0": 3 * time.Minute, "r2": 4 * time.Minute} {
+			w.locked(func() { w.ask(old, w.rescheduleOne(old, runtime, orchestration.When{NotBefore: w.began.Add(d)})) })
+		}
+		w.launch(orchestration.Spec{Kind: "restart", Targets: orchestration.IDs("r0"), Overtakes: true}, 5*time.Minute)
+		require.Equal(t, 2, w.count(old, orchestration.Skipped), w.broken)
 	})
 }
