@@ -48,6 +48,8 @@ type owner struct {
 	name    string   // in the lease; empty until it has held that
 	// behind says that the store has something that rollout.committed lacks.
 	behind bool
+	// refused says that it is known to be behind because a commit has conflicted.
+	refused bool
 
 	commits      commits
 	calls        calls
@@ -105,6 +107,7 @@ func (o *owner) forget(s *summary) {
 	o.loaded = false
 	o.name = ""
 	o.behind = false
+	o.refused = false
 	o.commits = commits{store: o.manager.store}
 	o.setUpParts(Kind{})
 }

@@ -129,6 +129,7 @@ func (o *owner) settle(ctx context.Context) (landed bool, err error) {
 		o.land(b)
 	default:
 		o.behind = true
+		o.refused = true
 	}
 	return landed, nil
 }

@@ -103,7 +103,7 @@ func (c *commits) send(ctx context.Context, committed *summary) (landed bool, er
 // for longer than the owner has lost, so it keeps most of its time however many come.
 func (c *commits) claimRightOfWay(p *progress) {
 	if !c.refusedSince.IsZero() {
-		p.RightOfWay = min(3*time.Since(c.refusedSince), maxRightOfWay)
+		p.RightOfWay = min(6*time.Since(c.refusedSince), maxRightOfWay)
 		c.rightOfWayEnds = time.Now().Add(p.RightOfWay)
 	}
 }

@@ -92,10 +92,11 @@ func (o *owner) reloadSummary(ctx context.Context) error {
 	before := *r.committed
 	*r.committed = *s
 	o.behind = false
-	if s.versions == before.versions && s.store.version == before.store.version {
+	if o.refused && s.versions == before.versions && s.store.version == before.store.version {
 		// Neither a control nor a new owner explains why a commit was refused.
 		o.locks.distrust()
 	}
+	o.refused = false
 	if s.versions.header != before.versions.header {
 		r.followHeader(&before.header)
 	}
