@@ -74,7 +74,7 @@ type opportunity struct {
 // earliest returns an operation's first opportunity at or after a time. It reports false if there is none.
 func (r *rollout) earliest(op *operation, from time.Time) (opportunity, bool) {
 	at, span, ok := r.item(op).Earliest(from, r.spec().pace())
-	if until := op.ImmediateUntil; !ok || !at.Before(until) {
+	if until := op.ImmediateUntil; !until.IsZero() && (!ok || !at.Before(until)) {
 		if lapsed := *op; lapsed.lapse(until) {
 			return r.earliest(&lapsed, latest(from, until, r.hold(&lapsed).Until))
 		}
