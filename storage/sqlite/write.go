@@ -57,6 +57,7 @@ func openWriter(ctx context.Context, file string) (*writer, error) {
 	connector, err := modernc.NewConnector(dsn(file, "rw", append([]string{
 		"journal_mode(WAL)",
 		"cache_size(-16384)",           // KiB
+		"wal_autocheckpoint(4000)",     // pages; one that several commits change is then copied once
 		"journal_size_limit(67108864)", // give back what a large commit took
 	}, durable...)...))
 	if err != nil {
