@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/drydock/drydock/internal/record"
+	"github.com/drydock/drydock/orchestration/internal/claim"
 )
 
 // Skip ends the runtimes' pending operations as skipped.
@@ -117,7 +118,7 @@ func (m *Manager) Abandon(ctx context.Context, id string, runtimes []string, opt
 			}
 			t.Abandoned = true
 			if t.lock.Holder() == id {
-				t.lock.Release(&c.writes)
+				claim.NewWriter(&c.writes, c.summary.header.claimant()).Release(t.lock)
 			}
 			return c.end(t, Failed, "abandoned "+onRequest(options)+"; its outcome is unknown")
 		},

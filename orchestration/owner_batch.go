@@ -2,7 +2,6 @@ package orchestration
 
 import (
 	"context"
-	"iter"
 	"time"
 
 	"github.com/drydock/drydock/internal/record"
@@ -26,6 +25,8 @@ const (
 // the batch is settled, as the change would pass for saved.
 type batch struct {
 	writes  record.Writes
+	encoder operationEncoder
+	locks   claim.Writer
 	now     time.Time
 	decided time.Time // now, by the monotonic clock
 
@@ -64,10 +65,21 @@ type save struct {
 
 func newBatch(committed *summary, now time.Time) *batch {
 	b := &batch{now: now, decided: time.Now(), progress: committed.progress}
+	b.locks = claim.NewWriter(&b.writes, committed.header.claimant())
 	if b.progress.LastStart.After(now) {
 		b.progress.LastStart = now // The clock has gone back.
 	}
 	return b
+}
+
+// reserve makes room in an empty batch for so many operations, each with its lock and its event.
+func (b *batch) reserve(operations int) {
+	const otherWrites = 8
+	if operations > 0 {
+		b.writes.Grow(2*operations + otherWrites)
+		b.saves = make([]save, 0, operations)
+		b.events = make([]journal.Event, 0, operations)
+	}
 }
 
 func (b *batch) full() bool { return b.writes.Size() >= batchBytes }
@@ -80,14 +92,9 @@ func (s save) stored() *operationRecord {
 	return &s.op.operationRecord
 }
 
-// encodeEach yields the saves with their records' encodings, for batch.save.
-func encodeEach(saves []save) iter.Seq2[save, record.Encoded] {
-	return record.EncodeEach(saves, func(s save) record.Value { return s.stored() })
-}
-
-func (b *batch) save(id string, s save, encoded record.Encoded) {
+func (b *batch) save(id string, s save) {
 	stored := s.stored()
-	s.version = b.writes.PutEncoded(operationTable.Key(id, stored.Runtime.ID), s.op.committed.version, string(stored.State), encoded)
+	s.version = b.writes.PutEncoded(operationTable.Key(id, stored.Runtime.ID), s.op.committed.version, string(stored.State), b.encoder.encode(stored))
 	b.progress.Tally.replace(s.op.committed.share, stored.share())
 	b.saves = append(b.saves, s)
 }
@@ -111,9 +118,23 @@ func (b *batch) logEvents(id string) {
 // commit sends a batch, and reports whether it has landed.
 func (o *owner) commit(ctx context.Context, b *batch) (landed bool, err error) {
 	o.commits.begin(b, o.rollout.committed)
-	waitForPreview := o.locks.beginPreview(ctx, o.rollout, b)
+	waitForPreview := o.locks.beginPreview(ctx, o.rollout, b, &o.lookingAhead)
 	defer waitForPreview()
+	o.encodeAhead(b)
 	return o.settle(ctx)
+}
+
+// encodeAhead encodes the runtimes of the unsaved operations that b had no room for, as many as the next batch has.
+func (o *owner) encodeAhead(b *batch) {
+	unsaved := &o.rollout.working.unsaved
+	if unsaved.len() <= len(b.saves) {
+		return
+	}
+	o.lookingAhead.Go(func() {
+		for _, op := range unsaved.first(2 * len(b.saves)) {
+			op.encodeRuntime()
+		}
+	})
 }
 
 // settle finds out what became of the unsettled batch, if there is one.
@@ -122,6 +143,7 @@ func (o *owner) settle(ctx context.Context) (landed bool, err error) {
 		return false, nil
 	}
 	b, landed, err := o.commits.settle(ctx, o.rollout.committed)
+	o.lookingAhead.Wait()
 	switch {
 	case err != nil:
 		return false, err

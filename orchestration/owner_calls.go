@@ -127,8 +127,10 @@ func (c *calls) propose(r *rollout, b *batch, at moment) (othersMayStart bool) {
 		}
 		due = []*operation{suspect}
 	}
-	var saves []save
 	for _, op := range due {
+		if b.full() {
+			break
+		}
 		early := op.NextCall.After(at.horizon) && !r.timedOut(op, at.now)
 		// An unsaved operation is saved first, and called with the next commit.
 		if early || r.working.unsaved.has(op) {
@@ -140,13 +142,7 @@ func (c *calls) propose(r *rollout, b *batch, at moment) (othersMayStart bool) {
 			calling.Stalled += max(at.now.Sub(calling.StalledSince), 0)
 			calling.StalledSince = time.Time{}
 		}
-		saves = append(saves, save{op: op, called: &calling})
-	}
-	for s, encoded := range encodeEach(saves) {
-		if b.full() {
-			break
-		}
-		b.save(r.id(), s, encoded)
+		b.save(r.id(), save{op: op, called: &calling})
 	}
 	return !c.suspects.running
 }

@@ -66,7 +66,9 @@ func (f factory) decide(ctx context.Context, o Orchestration, s *summary, l list
 		}
 	}
 	if f.dryRunner != nil && d.err == nil && d.work.Skip == "" {
-		op := s.operation(&operationRecord{Runtime: l.Runtime, Attempt: 1, State: Pending, Parameters: d.work.Parameters, Reverts: l.reverted})
+		planned := firstAttempt(l, time.Time{})
+		planned.Parameters = d.work.Parameters
+		op := s.operation(&planned)
 		d.work.Skip = f.dryRun(ctx, op)
 	}
 	return d
@@ -152,13 +154,13 @@ func (t *targets) create(r *rollout, current *resolution, now time.Time) {
 func newAttempt(r *rollout, l listed, ended *operation, now time.Time) *operation {
 	wave := r.waveToJoin(l.Runtime)
 	if ended == nil {
-		return r.join(operationRecord{
-			Runtime: l.Runtime, Attempt: 1, State: Pending, Wave: wave, CreatedAt: now,
-			Uncounted: !l.targeted || r.working.Sealed, Reverts: l.reverted,
-		})
+		first := firstAttempt(l, now)
+		first.Wave = wave
+		first.Uncounted = !l.targeted || r.working.Sealed
+		return r.join(first)
 	}
 	next := ended.next(now)
-	next.Runtime = l.Runtime
+	next.setRuntime(l.Runtime)
 	next.Wave = wave
 	next.Reverts = l.reverted
 	next.Uncounted = next.Uncounted && r.working.Sealed

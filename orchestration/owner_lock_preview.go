@@ -3,6 +3,7 @@ package orchestration
 import (
 	"context"
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/drydock/drydock/orchestration/internal/claim"
@@ -36,8 +37,9 @@ type lockPreview struct {
 	lastStarts time.Time
 }
 
-// begin reads the locks that the batch after b is likely to take. The caller must call wait before any other method.
-func (p *lockPreview) begin(ctx context.Context, store storage.Store, r *rollout, b *batch) (wait func()) {
+// begin reads the locks that the batch after b is likely to take. The caller must leave
+// the operations alone until choosing is done, and call wait before any other method.
+func (p *lockPreview) begin(ctx context.Context, store storage.Store, r *rollout, b *batch, choosing *sync.WaitGroup) (wait func()) {
 	busy := p.busy()
 	if b.starts > 0 {
 		p.lastStarts = time.Now()
@@ -48,22 +50,22 @@ func (p *lockPreview) begin(ctx context.Context, store storage.Store, r *rollout
 	if !busy || b.starts < previewMinStarts {
 		return func() {}
 	}
-	runtimes := p.likelyNext(r, b)
-	read := make(chan []claim.Lock, 1)
-	go func() {
+	if p.locks == nil {
+		p.locks = map[string]claim.Lock{}
+	}
+	var reading sync.WaitGroup
+	choosing.Add(1)
+	reading.Go(func() {
+		runtimes := p.likelyNext(r, b)
+		choosing.Done()
 		locks, _ := claim.ReadLocks(ctx, store, runtimes) // What could not be read now is read when it is needed.
-		read <- locks
-	}()
-	return func() {
-		if p.locks == nil {
-			p.locks = map[string]claim.Lock{}
-		}
-		for i, lock := range <-read {
+		for i, lock := range locks {
 			if lock.IsFree() {
 				p.locks[runtimes[i]] = lock
 			}
 		}
-	}
+	})
+	return reading.Wait
 }
 
 func (p *lockPreview) busy() bool { return time.Since(p.lastStarts) < previewMaxGap }

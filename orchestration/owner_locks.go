@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/drydock/drydock/internal/record"
@@ -78,15 +79,13 @@ func (l *locks) holdsCounted() bool {
 }
 
 // release adds the write that frees an operation's lock, if it has one.
-func (l *locks) release(w *record.Writes, r *rollout, op *operation) {
-	lock, ok := l.owned[op]
-	if !ok {
-		return
+func (l *locks) release(b *batch, op *operation) {
+	switch lock, held := l.owned[op]; {
+	case held && op.beganNothing:
+		b.locks.GiveBack(lock)
+	case held:
+		b.locks.Release(lock)
 	}
-	if op.beganNothing {
-		lock = lock.Unstarted(r.committed.header.claimant())
-	}
-	lock.Release(w)
 }
 
 // saved follows a commit of an operation, which took the given lock unless that is nil.
@@ -115,11 +114,11 @@ func (l *locks) takesUnread(s *summary) bool {
 
 // beginPreview reads the next starts' locks while b is being committed, unless
 // other orchestrations have been found to be at work on the same runtimes.
-func (l *locks) beginPreview(ctx context.Context, r *rollout, b *batch) (wait func()) {
+func (l *locks) beginPreview(ctx context.Context, r *rollout, b *batch, choosing *sync.WaitGroup) (wait func()) {
 	if l.wary || l.takesUnread(r.committed) {
 		return func() {}
 	}
-	return l.preview.begin(ctx, l.store, r, b)
+	return l.preview.begin(ctx, l.store, r, b, choosing)
 }
 
 // admission is a proposed start that may go ahead, with the free lock that it is to take.

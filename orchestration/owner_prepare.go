@@ -18,6 +18,7 @@ func (o *owner) prepare(ctx context.Context, plan strategy.Plan, at moment) (b *
 	r := o.rollout
 	committed := r.committed
 	b = newBatch(committed, at.now)
+	b.reserve(min(r.working.unsaved.len(), batchSaveWrites) + len(plan.Start))
 	// A policy may be large, so it has a commit to itself. All that has happened
 	// is saved before anything follows from it.
 	if !o.policy.save(r, b) && o.saveOperations(b) {
@@ -57,15 +58,10 @@ func (o *owner) prepare(ctx context.Context, plan strategy.Plan, at moment) (b *
 // saveOperations adds unsaved operations to the batch, and reports whether that was all of them.
 func (o *owner) saveOperations(b *batch) bool {
 	r := o.rollout
-	var saves []save
-	for _, op := range r.working.unsaved.first(batchSaveWrites) {
-		saves = append(saves, save{op: op})
-	}
-	for s, encoded := range encodeEach(saves) {
+	for op := range r.working.unsaved.all() {
 		if b.writes.Len() >= batchSaveWrites || b.writes.Size() >= batchSaveBytes {
 			return false
 		}
-		op := s.op
 		replaced := r.working.replaced[op]
 		for i, earlier := range replaced {
 			putHistory(&b.writes, o.id, earlier)
@@ -74,7 +70,7 @@ func (o *owner) saveOperations(b *batch) bool {
 			}
 		}
 		if op.State != InProgress {
-			o.locks.release(&b.writes, r, op)
+			o.locks.release(b, op)
 		}
 		o.guarding.end(&b.writes, r, op, b.now)
 		// New operations that are pending share one event.
@@ -86,9 +82,9 @@ func (o *owner) saveOperations(b *batch) bool {
 		if op.notable || op.State != before {
 			b.events = append(b.events, operationEvent(&op.operationRecord, latest(op.EndedAt, b.now)))
 		}
-		b.save(o.id, s, encoded)
+		b.save(o.id, save{op: op})
 	}
-	return len(saves) == r.working.unsaved.len()
+	return true
 }
 
 // decide adds what follows from the plan to a batch that has all the unsaved operations.
@@ -150,22 +146,18 @@ func (o *owner) proposeStarts(ctx context.Context, b *batch, plan strategy.Plan)
 	if err != nil {
 		return false, err
 	}
-	starts := make([]save, len(admitted))
-	for i, a := range admitted {
+	for _, a := range admitted {
+		if b.full() {
+			break
+		}
 		started, err := r.started(a.op, a.window, b.now)
 		if err != nil {
 			return false, fmt.Errorf("orchestration %q: %w", o.id, err)
 		}
-		starts[i] = save{op: a.op, called: &started, lock: &admitted[i].lock}
-	}
-	for start, encoded := range encodeEach(starts) {
-		if b.full() {
-			break
-		}
-		*start.lock = start.lock.Take(&b.writes, r.committed.header.claimant(), r.committed.store.Guarded)
-		o.guarding.start(&b.writes, r, start.op, b.now)
-		b.save(o.id, start, encoded)
-		b.events = append(b.events, operationEvent(start.called, b.now))
+		lock := b.locks.Take(a.lock, r.committed.store.Guarded)
+		o.guarding.start(&b.writes, r, a.op, b.now)
+		b.save(o.id, save{op: a.op, called: &started, lock: &lock})
+		b.events = append(b.events, operationEvent(&started, b.now))
 		b.progress.LastStart = b.now
 		b.starts++
 	}

@@ -164,6 +164,9 @@ func (t *targets) collect(r *rollout, at moment) {
 func (t *targets) compare(r *rollout, at moment, current *resolution) {
 	isListed := make([]bool, len(r.operations))
 	total, inserted := len(r.operations), false
+	if total == 0 {
+		current.newcomers = make([]newcomer, 0, len(current.listed))
+	}
 	for _, l := range current.listed {
 		op := r.byRuntime[l.ID]
 		if op != nil {
@@ -225,7 +228,7 @@ func refresh(r *rollout, op *operation, runtime Runtime, confirms bool) {
 		return
 	}
 	if differs {
-		op.Runtime = runtime
+		op.setRuntime(runtime)
 		op.schedule = nil
 	}
 	op.Missing = false

@@ -139,7 +139,7 @@ func (p *previewer) create(s *summary, runtimes []listed) *rollout {
 	r.reserve(len(runtimes))
 	operations := make([]operation, len(runtimes))
 	for i, l := range runtimes {
-		operations[i].operationRecord = operationRecord{Runtime: l.Runtime, Attempt: 1, State: Pending, CreatedAt: p.at, Reverts: l.reverted}
+		operations[i].operationRecord = firstAttempt(l, p.at)
 		r.add(&operations[i])
 	}
 	r.previewWaves(p.at)

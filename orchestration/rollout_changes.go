@@ -94,6 +94,9 @@ func (r *rollout) saved(op *operation, committed committedOperation) {
 	op.committed = committed
 	op.notable = false
 	op.beganNothing = false
+	if op.State.Ended() {
+		op.encodedRuntime = nil // It is seldom saved again.
+	}
 	r.working.unsaved.remove(op)
 	delete(r.working.replaced, op)
 }

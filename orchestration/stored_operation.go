@@ -13,22 +13,29 @@ import (
 // operationRecord is an operation as it is stored. Its maps, slices and pointers
 // are replaced and never changed, so a copy of it is independent.
 type operationRecord struct {
+	// A new field belongs in operationStatus or operationDetails: operationEncoder stores no other.
 	record.Stamp
+	// Runtime is changed by setRuntime.
 	Runtime Runtime `json:"runtime"`
-	Attempt int     `json:"attempt"`
-	State   State   `json:"state"`
-	Message string  `json:"message,omitempty"`
-	Wave    int     `json:"wave,omitempty"`
+	operationStatus
+	operationDetails
+
+	// encodedRuntime is nil until it is needed.
+	encodedRuntime *record.Part
+}
+
+// operationStatus has the fields that tend to be equal among operations which are created, started or ended together.
+type operationStatus struct {
+	Attempt int   `json:"attempt"`
+	State   State `json:"state"`
+	Wave    int   `json:"wave,omitempty"`
 	// SkippedBy is set if a person skipped it: "by ana: it moves next week", or "on request".
 	SkippedBy string `json:"skippedBy,omitempty"`
-
-	// Parameters and Estimate are the factory's.
-	Parameters map[string]string `json:"parameters,omitempty"`
-	Estimate   time.Duration     `json:"estimate,omitempty"`
+	// Estimate is the factory's.
+	Estimate time.Duration `json:"estimate,omitempty"`
 
 	CreatedAt time.Time   `json:"createdAt"`
 	StartedAt time.Time   `json:"startedAt,omitzero"`
-	EndedAt   time.Time   `json:"endedAt,omitzero"`
 	Window    window.Span `json:"window,omitzero"`
 
 	// NotBefore is a person's reschedule: of this operation, or if Inherited is set of one that it supersedes.
@@ -36,21 +43,11 @@ type operationRecord struct {
 	Inherited bool      `json:"inherited,omitempty"`
 	// ImmediateUntil is when Immediate ends, or zero if that lasts until the first deferral.
 	ImmediateUntil time.Time `json:"immediateUntil,omitzero"`
-	// NextCall is when the executor is due again or, while pending, the end of a deferral.
-	// DelayedAt is when that was set.
-	NextCall  time.Time `json:"nextCall,omitzero"`
-	DelayedAt time.Time `json:"delayedAt,omitzero"`
 	// StalledSince is set while it is due and waits for a suspect of crashes. Its timeout
 	// stands still meanwhile, and Stalled sums the earlier such times. It also has the
 	// time that its start took to commit, if that left nothing of the timeout.
 	StalledSince time.Time     `json:"heldSince,omitzero"`
 	Stalled      time.Duration `json:"held,omitempty"`
-	Saved        []byte        `json:"saved,omitempty"`
-
-	Outputs map[string]string  `json:"outputs,omitempty"`
-	Reverts *RevertedOperation `json:"reverts,omitempty"`
-
-	Notices *outbox.Log `json:"notices,omitempty"`
 
 	// Retries counts the retries among the runtime's attempts so far.
 	Retries int32 `json:"retries,omitempty"`
@@ -85,6 +82,35 @@ type operationRecord struct {
 	Interrupted bool `json:"interrupted,omitempty"`
 	// Abandoned is set if a person failed the operation.
 	Abandoned bool `json:"abandoned,omitempty"`
+}
+
+// operationDetails has the fields that tend to be each operation's own.
+type operationDetails struct {
+	Message string    `json:"message,omitempty"`
+	EndedAt time.Time `json:"endedAt,omitzero"`
+	// NextCall is when the executor is due again or, while pending, the end of a deferral.
+	// DelayedAt is when that was set.
+	NextCall  time.Time `json:"nextCall,omitzero"`
+	DelayedAt time.Time `json:"delayedAt,omitzero"`
+
+	// Parameters are the factory's.
+	Parameters map[string]string  `json:"parameters,omitempty"`
+	Saved      []byte             `json:"saved,omitempty"`
+	Outputs    map[string]string  `json:"outputs,omitempty"`
+	Reverts    *RevertedOperation `json:"reverts,omitempty"`
+	Notices    *outbox.Log        `json:"notices,omitempty"`
+}
+
+// firstAttempt returns the record of a runtime's first operation.
+func firstAttempt(l listed, now time.Time) operationRecord {
+	op := operationRecord{Runtime: l.Runtime, operationStatus: operationStatus{Attempt: 1, State: Pending, CreatedAt: now}}
+	op.Reverts = l.reverted
+	return op
+}
+
+func (op *operationRecord) setRuntime(runtime Runtime) {
+	op.Runtime = runtime
+	op.encodedRuntime = nil
 }
 
 // NeedsFormat is above the first if the first would erase something, or cannot express a window of the runtime's own.
@@ -162,9 +188,11 @@ func (op *operationRecord) liveAttempt() int {
 // next returns the attempt that follows an ended one.
 func (op *operationRecord) next(now time.Time) operationRecord {
 	return operationRecord{
-		Runtime: op.Runtime, Attempt: op.Attempt + 1, State: Pending, Wave: op.Wave, CreatedAt: now,
-		Retries: op.Retries, Uncounted: op.Uncounted, Notices: op.Notices.ForNextAttempt(),
-		Outputs: op.Outputs, Reverts: op.Reverts,
+		Runtime: op.Runtime,
+		operationStatus: operationStatus{
+			Attempt: op.Attempt + 1, State: Pending, Wave: op.Wave, CreatedAt: now, Retries: op.Retries, Uncounted: op.Uncounted,
+		},
+		operationDetails: operationDetails{Notices: op.Notices.ForNextAttempt(), Outputs: op.Outputs, Reverts: op.Reverts},
 	}
 }
 

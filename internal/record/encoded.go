@@ -1,59 +1,61 @@
 package record
 
 import (
-	"iter"
-	"runtime"
-	"slices"
-	"sync"
-	"sync/atomic"
-)
-
-const (
-	// encodedAtOnce bounds the work that is wasted when a caller of EncodeEach stops early.
-	encodedAtOnce = 128
-	// valuesPerHelper is how many values make another goroutine worth its start.
-	valuesPerHelper = 24
+	"encoding/json"
+	"strconv"
 )
 
 // Encoded is a value that is ready for [Writes.PutEncoded], or the error of encoding it.
+// It may be put under any number of keys.
 type Encoded struct {
 	data   []byte
 	format Format
 	err    error
 }
 
-func encode(value Value) Encoded {
+// Prepare stamps and encodes a value.
+func Prepare(value Value) Encoded {
 	data, err := Encode(value)
 	return Encoded{data: data, format: value.stamp().Format, err: err}
 }
 
-// EncodeEach yields each item with the encoding of its value. It encodes ahead
-// and on several cores, so the caller must not change the values of later items.
-func EncodeEach[T any](items []T, valueOf func(T) Value) iter.Seq2[T, Encoded] {
-	return func(yield func(T, Encoded) bool) {
-		for chunk := range slices.Chunk(items, encodedAtOnce) {
-			for i, encoded := range encodeAll(chunk, valueOf) {
-				if !yield(chunk[i], encoded) {
-					return
-				}
-			}
-		}
-	}
+// Bytes is the value as the store will have it. The caller must not change it.
+func (e Encoded) Bytes() []byte { return e.data }
+
+// A Part is some of a value's fields in JSON, or the error of encoding them.
+// Values that have those fields in common can share it, which saves the time of encoding them again.
+type Part struct {
+	members []byte // without the braces
+	err     error
 }
 
-func encodeAll[T any](items []T, valueOf func(T) Value) []Encoded {
-	encoded := make([]Encoded, len(items))
-	var taken atomic.Int64
-	work := func() {
-		for i := int(taken.Add(1)) - 1; i < len(items); i = int(taken.Add(1)) - 1 {
-			encoded[i] = encode(valueOf(items[i]))
+// NewPart encodes a struct.
+func NewPart[Struct any](fields *Struct) *Part {
+	object, err := json.Marshal(fields)
+	if err != nil {
+		return &Part{err: err}
+	}
+	return &Part{members: object[1 : len(object)-1]}
+}
+
+// Join is [Prepare] for a value whose fields, all but its stamp, are in the parts.
+func Join(value Value, parts ...*Part) Encoded {
+	const opening = `{"format":`
+	size := len(opening) + len("99}")
+	for _, part := range parts {
+		if part.err != nil {
+			return Encoded{err: part.err}
+		}
+		size += len(",") + len(part.members)
+	}
+	format := applyStamp(value)
+	data := append(make([]byte, 0, size), opening...)
+	data = strconv.AppendInt(data, int64(format), 10)
+	for _, part := range parts {
+		if len(part.members) > 0 {
+			data = append(data, ',')
+			data = append(data, part.members...)
 		}
 	}
-	var helpers sync.WaitGroup
-	for range min(len(items)/valuesPerHelper, runtime.GOMAXPROCS(0)-1) {
-		helpers.Go(work)
-	}
-	work()
-	helpers.Wait()
-	return encoded
+	return Encoded{data: append(data, '}'), format: format}
 }

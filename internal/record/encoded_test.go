@@ -14,41 +14,50 @@ import (
 
 type score struct {
 	record.Stamp
-	Points map[string]float64 `json:"points"`
+	player
+	result
 }
 
-func newScore(points float64) *score { return &score{Points: map[string]float64{"ana": points}} }
+type player struct {
+	Name string `json:"name,omitempty"`
+	Team string `json:"team,omitempty"`
+}
 
-// storedPoints commits the writes to an empty store, and returns the points of its records in key order.
-func storedPoints(t *testing.T, w *record.Writes) (points []float64) {
+type result struct {
+	Points float64 `json:"points,omitempty"`
+}
+
+func (s *score) NeedsFormat() record.Format {
+	if s.Team != "" {
+		return 2
+	}
+	return record.FirstFormat
+}
+
+func (s *score) joined() record.Encoded {
+	return record.Join(s, record.NewPart(&s.player), record.NewPart(&s.result))
+}
+
+func TestAValueJoinedFromItsPartsIsEncodedAsItIsWhole(t *testing.T) {
+	for _, s := range []score{
+		{},
+		{player: player{Name: `"}{<é`}},
+		{result: result{Points: 3}},
+		{player: player{Name: "ana", Team: "red"}, result: result{Points: 3}},
+	} {
+		joined := s.joined()
+		assert.Equal(t, record.Prepare(&s), joined)
+	}
+}
+
+func TestAPartThatCannotBeEncodedRefusesTheCommitByItsKey(t *testing.T) {
+	var w record.Writes
+	w.PutEncoded("first", 0, "", (&score{}).joined())
+	w.PutEncoded("second", 0, "", (&score{result: result{Points: math.NaN()}}).joined())
 	store := memory.New()
-	require.NoError(t, w.Do(t.Context(), store))
-	for stored, err := range record.Scan(t.Context(), store, storage.Query{}) {
-		require.NoError(t, err)
-		var s score
-		require.NoError(t, record.Decode(stored, record.NewestFormat, &s))
-		points = append(points, s.Points["ana"])
-	}
-	return points
-}
-
-func putEach(all []float64) *record.Writes {
-	w := new(record.Writes)
-	for _, encoded := range record.EncodeEach(all, func(points float64) record.Value { return newScore(points) }) {
-		w.PutEncoded(record.Ordinal(w.Len()), 0, "", encoded)
-	}
-	return w
-}
-
-func TestValuesThatAreEncodedAheadKeepTheirOrderAndTheirErrors(t *testing.T) {
-	all := make([]float64, 1000)
-	for i := range all {
-		all[i] = float64(i)
-	}
-	assert.Equal(t, all, storedPoints(t, putEach(all)))
-
-	all[700] = math.NaN()
-	err := putEach(all).Do(t.Context(), memory.New())
-	assert.ErrorIs(t, err, storage.ErrInvalid)
-	assert.ErrorContains(t, err, record.Ordinal(700))
+	err := w.Do(t.Context(), store)
+	require.ErrorIs(t, err, storage.ErrInvalid)
+	assert.ErrorContains(t, err, `record "second"`)
+	_, err = store.Get(t.Context(), "first")
+	assert.ErrorIs(t, err, storage.ErrNotFound)
 }

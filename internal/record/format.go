@@ -39,12 +39,17 @@ type Demanding interface {
 
 // Encode stamps a value with the format that it needs, and returns its JSON.
 func Encode(value Value) ([]byte, error) {
+	applyStamp(value)
+	return json.Marshal(value)
+}
+
+func applyStamp(value Value) Format {
 	format := FirstFormat
 	if demanding, ok := value.(Demanding); ok {
 		format = max(format, demanding.NeedsFormat())
 	}
 	value.stamp().Format = format
-	return json.Marshal(value)
+	return format
 }
 
 // Decoding takes many times a value's size for a moment. So large values take

@@ -14,10 +14,12 @@ type Table string
 
 // Key returns the key that has these parts after the table's name.
 func (t Table) Key(parts ...string) string {
-	if len(parts) == 0 {
-		return string(t)
+	key := append(make([]byte, 0, 128), t...)
+	for _, part := range parts {
+		key = append(key, separator...)
+		key = append(key, part...)
 	}
-	return string(t) + separator + strings.Join(parts, separator)
+	return string(key)
 }
 
 // Prefix begins every key that has these parts and more.

@@ -3,6 +3,7 @@ package record
 import (
 	"context"
 	"fmt"
+	"slices"
 
 	"github.com/drydock/drydock/storage"
 )
@@ -15,9 +16,12 @@ type Writes struct {
 	err    error // of the first value that could not be encoded
 }
 
+// Grow makes room for so many more writes.
+func (w *Writes) Grow(writes int) { w.list = slices.Grow(w.list, writes) }
+
 // Put stamps and writes a value, and returns the version that its record will have.
 func (w *Writes) Put(key string, expect storage.Version, tag string, value Value) storage.Version {
-	return w.PutEncoded(key, expect, tag, encode(value))
+	return w.PutEncoded(key, expect, tag, Prepare(value))
 }
 
 // PutEncoded is [Writes.Put] for a value that has been encoded already.

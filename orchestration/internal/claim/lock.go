@@ -38,6 +38,8 @@ type Lock struct {
 	key     string
 	version storage.Version
 	record  lockRecord
+	// stored is the record as the store has it, or empty if it has none.
+	stored string
 	// unreadable is why the record could not be decoded, or nil.
 	unreadable error
 }
@@ -80,6 +82,7 @@ func LockOf(found record.Found, runtime string) Lock {
 		return l
 	}
 	l.version = stored.Version
+	l.stored = string(stored.Value)
 	if l.unreadable = record.Decode(stored, record.NewestFormat, &l.record); l.unreadable != nil {
 		l.record = lockRecord{}
 	}
@@ -99,16 +102,16 @@ func ReadLocks(ctx context.Context, store storage.Store, runtimes []string) ([]L
 	locks := make([]Lock, len(runtimes))
 	// Most runtimes have seen the same orchestrations, so their locks are decoded once.
 	// They can share a record, as its maps are replaced and never changed.
-	decoded := map[string]lockRecord{}
+	decoded := map[string]Lock{}
 	for i, runtime := range runtimes {
 		stored, exists := found[keys[i]]
 		if same, ok := decoded[string(stored.Value)]; ok && exists {
-			locks[i] = Lock{key: keys[i], version: stored.Version, record: same}
+			locks[i] = Lock{key: keys[i], version: stored.Version, record: same.record, stored: same.stored}
 			continue
 		}
 		locks[i] = LockOf(found, runtime)
 		if exists && locks[i].unreadable == nil {
-			decoded[string(stored.Value)] = locks[i].record
+			decoded[locks[i].stored] = locks[i]
 		}
 	}
 	return locks, nil
@@ -155,14 +158,6 @@ func (l Lock) Taken(c Claimant) Lock {
 	return l
 }
 
-// Take adds the write that takes a free lock, and returns the lock as it will then be.
-func (l Lock) Take(w *record.Writes, c Claimant, counted bool) Lock {
-	l = l.Taken(c)
-	l.record.Counted = counted
-	l.version = w.Put(l.key, l.version, "", &l.record)
-	return l
-}
-
 // mark returns the latest starters once c has started, and what it has displaced, or nil if nothing has changed.
 func mark(latest map[string]starter, c Claimant) (map[string]starter, *starter) {
 	was := latest[c.Kind]
@@ -188,8 +183,8 @@ func unmark(latest map[string]starter, c Claimant, displaced *starter) map[strin
 	return latest
 }
 
-// Unstarted returns a lock that c holds as if c had never started on the runtime.
-func (l Lock) Unstarted(c Claimant) Lock {
+// unstarted returns a lock that c holds as if c had never started on the runtime.
+func (l Lock) unstarted(c Claimant) Lock {
 	r := &l.record
 	r.Started = unmark(r.Started, c, r.Displaced)
 	r.Overtaking = unmark(r.Overtaking, c, r.DisplacedOvertaking)
@@ -211,16 +206,6 @@ func (l Lock) Freed() Lock {
 // IsUnused reports whether a lock says no more than that of a runtime which has no record.
 func (l Lock) IsUnused() bool {
 	return l.record.Holder == "" && len(l.record.Started) == 0 && len(l.record.Overtaking) == 0
-}
-
-// Release adds the write that frees a lock.
-func (l Lock) Release(w *record.Writes) {
-	free := l.Freed()
-	if free.IsUnused() {
-		w.Delete(l.key, l.version)
-		return
-	}
-	w.Put(l.key, l.version, "", &free.record)
 }
 
 // Uncounted returns the runtimes whose locks are held and not counted. It reads every lock.

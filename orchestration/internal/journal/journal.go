@@ -33,18 +33,40 @@ type Event struct {
 }
 
 // batch holds the events of one commit.
-type batch struct {
+type batch[E Event | writtenEvent] struct {
 	record.Stamp
-	First  int64   `json:"first"`
-	Events []Event `json:"events"`
+	First  int64 `json:"first"`
+	Events []E   `json:"events"`
 }
+
+// writtenEvent has the same JSON as its Event. Most events of a commit have the same time, and share its text.
+type writtenEvent struct {
+	Time *timeText `json:"time"`
+	*Event
+}
+
+// timeText is the answer of a time's MarshalText.
+type timeText struct {
+	text []byte
+	err  error
+}
+
+func (t *timeText) MarshalText() ([]byte, error) { return t.text, t.err }
 
 // Append adds events after the one numbered last, and returns the new last number.
 func Append(w *record.Writes, id string, last int64, events []Event) int64 {
 	if len(events) == 0 {
 		return last
 	}
-	b := &batch{First: last + 1, Events: events}
+	b := &batch[writtenEvent]{First: last + 1, Events: make([]writtenEvent, len(events))}
+	var at *timeText
+	for i := range events {
+		if i == 0 || !events[i].Time.Equal(events[i-1].Time) {
+			at = new(timeText)
+			at.text, at.err = events[i].Time.MarshalText()
+		}
+		b.Events[i] = writtenEvent{Time: at, Event: &events[i]}
+	}
 	last += int64(len(events))
 	w.Put(Table.Key(id, record.Ordinal(last)), 0, "", b)
 	return last
@@ -62,7 +84,7 @@ func Read(ctx context.Context, store storage.Store, id string, after int64, limi
 			return nil, err
 		}
 		for _, stored := range records {
-			var b batch
+			var b batch[Event]
 			if err := record.Decode(stored, record.NewestFormat, &b); err != nil {
 				return nil, err
 			}
