@@ -5,7 +5,6 @@ import (
 	"database/sql/driver"
 	"errors"
 	"io"
-	"strings"
 
 	modernc "modernc.org/sqlite"
 
@@ -22,26 +21,26 @@ const (
 	insertRecord
 	insertBatch
 	updateRecord
+	updateBatch
 	deleteRecord
 	selectVersion
+	selectLowestRowid
 	statementCount
 )
-
-// batchSize is how many new records go into one statement. Updates and deletes
-// gain nothing from batches, as SQLite puts those through a temporary table.
-const batchSize = 16
 
 const insertSQL = "INSERT OR IGNORE INTO records (version, tag, value, key) VALUES (?, ?, ?, ?)"
 
 var statementSQL = [statementCount]string{
-	begin:         "BEGIN IMMEDIATE",
-	commit:        "COMMIT",
-	rollback:      "ROLLBACK",
-	insertRecord:  insertSQL,
-	insertBatch:   insertSQL + strings.Repeat(", (?, ?, ?, ?)", batchSize-1),
-	updateRecord:  "UPDATE records SET version = ?, tag = ?, value = ? WHERE key = ? AND version = ?",
-	deleteRecord:  "DELETE FROM records WHERE key = ? AND version = ?",
-	selectVersion: "SELECT version FROM records WHERE key = ?",
+	begin:             "BEGIN IMMEDIATE",
+	commit:            "COMMIT",
+	rollback:          "ROLLBACK",
+	insertRecord:      insertSQL,
+	insertBatch:       insertBatchSQL,
+	updateRecord:      "UPDATE records SET version = ?, tag = ?, value = ? WHERE key = ? AND version = ?",
+	updateBatch:       updateBatchSQL,
+	deleteRecord:      "DELETE FROM records WHERE key = ? AND version = ?",
+	selectVersion:     "SELECT version FROM records WHERE key = ?",
+	selectLowestRowid: "SELECT min(rowid) FROM records",
 }
 
 // writer is the one connection that writes, so commits of one process queue in
@@ -57,6 +56,7 @@ func openWriter(ctx context.Context, file string) (*writer, error) {
 	connector, err := modernc.NewConnector(dsn(file, "rw", append([]string{
 		"journal_mode(WAL)",
 		"cache_size(-16384)",           // KiB
+		"temp_store(MEMORY)",           // for the journal of a batch of updates
 		"wal_autocheckpoint(4000)",     // pages; one that several commits change is then copied once
 		"journal_size_limit(67108864)", // give back what a large commit took
 	}, durable...)...))
@@ -84,13 +84,14 @@ func (w *writer) close() (err error) {
 	return errors.Join(err, w.conn.Close())
 }
 
-// errInBatch is a conflict on a record that a batch cannot name.
-var errInBatch = errors.New("a record of a batch exists")
-
 func (w *writer) commit(ctx context.Context, writes []storage.Write) error {
-	err := w.transact(ctx, func() error { return w.applyInBatches(ctx, writes) })
+	all := make([]*storage.Write, len(writes))
+	for i := range writes {
+		all[i] = &writes[i]
+	}
+	err := w.transact(ctx, func() error { return w.applyInBatches(ctx, all) })
 	if errors.Is(err, errInBatch) {
-		return w.transact(ctx, func() error { return w.applyEach(ctx, writes) })
+		return w.transact(ctx, func() error { return w.applyEach(ctx, all) })
 	}
 	return err
 }
@@ -110,43 +111,16 @@ func (w *writer) transact(ctx context.Context, apply func() error) error {
 	return err
 }
 
-func (w *writer) applyInBatches(ctx context.Context, writes []storage.Write) error {
-	batch := make([]storage.Write, 0, batchSize)
-	args := make([]driver.Value, 0, 4*batchSize)
-	for i, write := range writes {
-		if write.Action != storage.Put || write.Expect != 0 {
-			if err := w.applyEach(ctx, writes[i:i+1]); err != nil {
-				return err
-			}
-			continue
-		}
-		if batch = append(batch, write); len(batch) < batchSize {
-			continue
-		}
-		for _, put := range batch {
-			args = append(args, int64(put.Version), put.Tag, blob(put.Value), put.Key)
-		}
-		switch inserted, err := w.exec(insertBatch, args...); {
-		case err != nil:
-			return err
-		case inserted < batchSize:
-			return errInBatch
-		}
-		batch, args = batch[:0], args[:0]
-	}
-	return w.applyEach(ctx, batch)
-}
-
-func (w *writer) applyEach(ctx context.Context, writes []storage.Write) error {
-	for i := range writes {
+func (w *writer) applyEach(ctx context.Context, writes []*storage.Write) error {
+	for _, write := range writes {
 		if err := ctx.Err(); err != nil {
 			return err
 		}
-		switch expected, err := w.apply(&writes[i]); {
+		switch expected, err := w.apply(write); {
 		case err != nil:
 			return err
 		case !expected:
-			return &storage.ConflictError{Key: writes[i].Key}
+			return &storage.ConflictError{Key: write.Key}
 		}
 	}
 	return nil
@@ -163,8 +137,8 @@ func (w *writer) apply(write *storage.Write) (expected bool, err error) {
 	case write.Action == storage.Delete && write.Expect != 0:
 		changed, err = w.exec(deleteRecord, write.Key, int64(write.Expect))
 	default:
-		version, err := w.version(write.Key)
-		return version == write.Expect, err
+		version, err := w.integer(selectVersion, write.Key)
+		return storage.Version(version) == write.Expect, err
 	}
 	return changed == 1, err
 }
@@ -189,8 +163,9 @@ func (w *writer) exec(s statement, args ...driver.Value) (int64, error) {
 	return result.RowsAffected()
 }
 
-func (w *writer) version(key string) (storage.Version, error) {
-	rows, err := w.statements[selectVersion].(driver.StmtQueryContext).QueryContext(context.Background(), w.bind(key))
+// integer runs a query for one integer, and returns zero if there is none.
+func (w *writer) integer(s statement, args ...driver.Value) (int64, error) {
+	rows, err := w.statements[s].(driver.StmtQueryContext).QueryContext(context.Background(), w.bind(args...))
 	if err != nil {
 		return 0, err
 	}
@@ -199,8 +174,8 @@ func (w *writer) version(key string) (storage.Version, error) {
 	if err := rows.Next(row); err != nil && !errors.Is(err, io.EOF) {
 		return 0, err
 	}
-	version, _ := row[0].(int64) // the table is STRICT
-	return storage.Version(version), nil
+	n, _ := row[0].(int64) // the table is STRICT, so anything else is NULL
+	return n, nil
 }
 
 func (w *writer) bind(args ...driver.Value) []driver.NamedValue {

@@ -92,6 +92,31 @@ func testAtomicity(s subject) {
 	s.wantOnly(before[0], good[0], before[3], good[2], before[4], before[5])
 }
 
+// testManyUpdates is for a store that takes another path for many writes of one kind.
+func testManyUpdates(s subject) {
+	created := make([]storage.Write, 50)
+	updates := make([]storage.Write, len(created))
+	for i := range created {
+		created[i] = create(fmt.Sprintf("%c%d", 'a'+i%26, i))
+		updates[i] = put(created[i].Key, created[i].Version, fmt.Sprint("tag ", i), strings.Repeat("v", i))
+	}
+	s.commit(created...)
+	for _, at := range []int{0, 21, len(updates) - 1} {
+		stale := put(created[at].Key, created[at^1].Version, "", "")
+		missing := put("missing", created[at].Version, "", "")
+		for _, bad := range []storage.Write{stale, missing} {
+			spoiled := slices.Clone(updates)
+			spoiled[at] = bad
+			s.wantConflict(spoiled, bad.Key)
+			s.wantOnly(created...)
+		}
+	}
+	bothMissing := []storage.Write{put("missing", created[0].Version, "", ""), put("missing too", created[0].Version, "", "")}
+	s.wantConflict(slices.Concat(bothMissing, updates), "missing", "missing too")
+	s.commit(updates...)
+	s.wantOnly(updates...)
+}
+
 // testResending is what a writer does that did not hear the first answer.
 func testResending(s subject) {
 	a := create("a")

@@ -36,6 +36,7 @@ func Run(t *testing.T, open func(t *testing.T) storage.Store) {
 		{"Empty", testEmpty},
 		{"Expectations", testExpectations},
 		{"Atomicity", testAtomicity},
+		{"ManyUpdates", testManyUpdates},
 		{"Resending", testResending},
 		{"Exactness", testExactness},
 		{"Order", testOrder},
