@@ -24,7 +24,7 @@ func (f Found) Of(key string) storage.Record {
 
 // Fetch reads records by key. Up to [PageSize] of them come from one snapshot.
 func Fetch(ctx context.Context, store storage.Store, keys ...string) (Found, error) {
-	found := Found{}
+	found := make(Found, min(len(keys), PageSize))
 	for page := range slices.Chunk(keys, PageSize) {
 		records, err := store.List(ctx, storage.Query{Keys: page})
 		if err != nil {

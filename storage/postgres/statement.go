@@ -3,6 +3,7 @@ package postgres
 import (
 	"context"
 	"encoding/binary"
+	"sync"
 
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgconn"
@@ -17,28 +18,22 @@ var allBinary = []int16{pgtype.BinaryFormatCode}
 type argument struct {
 	oid   uint32
 	value any
-	// size is about how many bytes a large value takes, so that its buffer need not grow.
-	size int
 }
 
-func text(value string) argument      { return argument{oid: pgtype.TextOID, value: value} }
-func bigint(value int) argument       { return argument{oid: pgtype.Int8OID, value: value} }
-func texts(values []string) argument  { return array(pgtype.TextArrayOID, values, totalSize(values)) }
-func bigints(values []int64) argument { return array(pgtype.Int8ArrayOID, values, 8*len(values)) }
-func byteas(values [][]byte) argument { return array(pgtype.ByteaArrayOID, values, totalSize(values)) }
-
-// array is an argument whose elements have the given size in all.
-func array[E any](oid uint32, elements []E, size int) argument {
-	const header, elementHeader = 20, 4
-	return argument{oid: oid, value: pgtype.FlatArray[E](elements), size: header + elementHeader*len(elements) + size}
+func text(value string) argument { return argument{pgtype.TextOID, value} }
+func bigint(value int) argument  { return argument{pgtype.Int8OID, value} }
+func texts(values []string) argument {
+	return argument{pgtype.TextArrayOID, pgtype.FlatArray[string](values)}
+}
+func bigints(values []int64) argument {
+	return argument{pgtype.Int8ArrayOID, pgtype.FlatArray[int64](values)}
+}
+func byteas(values [][]byte) argument {
+	return argument{pgtype.ByteaArrayOID, pgtype.FlatArray[[]byte](values)}
 }
 
-func totalSize[E string | []byte](elements []E) (size int) {
-	for _, e := range elements {
-		size += len(e)
-	}
-	return size
-}
+// buffers has the *[]byte into which arguments are encoded. None is nil, as an empty text would then be sent as NULL.
+var buffers = sync.Pool{New: func() any { return &[]byte{} }}
 
 // A statement is sent unnamed, whatever query mode the pool has.
 type statement struct {
@@ -49,16 +44,21 @@ type statement struct {
 // send sends the statements in one round trip. The caller reads the results
 // and closes them.
 func send(ctx context.Context, conn *pgx.Conn, statements ...statement) (*pgconn.MultiResultReader, error) {
+	buffer := buffers.Get().(*[]byte)
+	defer buffers.Put(buffer)
 	var batch pgconn.Batch
 	for _, s := range statements {
+		*buffer = (*buffer)[:0] // The batch has copied the last statement's.
 		values := make([][]byte, len(s.args))
 		for i, arg := range s.args {
-			// With a nil buffer, an empty text would be sent as NULL.
-			value, err := conn.TypeMap().Encode(arg.oid, pgtype.BinaryFormatCode, arg.value, make([]byte, 0, arg.size))
+			longer, err := conn.TypeMap().Encode(arg.oid, pgtype.BinaryFormatCode, arg.value, *buffer)
 			if err != nil {
 				return nil, err
 			}
-			values[i] = value
+			if longer != nil { // Otherwise the value is NULL.
+				values[i] = longer[len(*buffer):]
+				*buffer = longer
+			}
 		}
 		batch.ExecParams(s.sql, values, nil, allBinary, allBinary)
 	}
