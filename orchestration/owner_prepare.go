@@ -58,7 +58,8 @@ func (o *owner) prepare(ctx context.Context, plan strategy.Plan, at moment) (b *
 // saveOperations adds unsaved operations to the batch, and reports whether that was all of them.
 func (o *owner) saveOperations(b *batch) bool {
 	r := o.rollout
-	for op := range r.working.unsaved.all() {
+	unsaved := r.working.unsaved.first(batchSaveWrites)
+	for _, op := range groupNewBySchedule(unsaved) {
 		if b.writes.Len() >= batchSaveWrites || b.writes.Size() >= batchSaveBytes {
 			return false
 		}
@@ -84,7 +85,29 @@ func (o *owner) saveOperations(b *batch) bool {
 		}
 		b.save(o.id, save{op: op})
 	}
-	return true
+	return len(unsaved) == r.working.unsaved.len()
+}
+
+// groupNewBySchedule puts the new, pending operations last, and those of a schedule side by side. They
+// will start together, and a store that keeps records in the order of their creation then rewrites fewer pages.
+func groupNewBySchedule(operations []*operation) []*operation {
+	grouped := make([]*operation, 0, len(operations))
+	var schedules []*window.Schedule
+	groups := map[*window.Schedule][]*operation{}
+	for _, op := range operations {
+		if op.committed.version != 0 || op.State != Pending {
+			grouped = append(grouped, op)
+			continue
+		}
+		if groups[op.schedule] == nil {
+			schedules = append(schedules, op.schedule)
+		}
+		groups[op.schedule] = append(groups[op.schedule], op)
+	}
+	for _, schedule := range schedules {
+		grouped = append(grouped, groups[schedule]...)
+	}
+	return grouped
 }
 
 // decide adds what follows from the plan to a batch that has all the unsaved operations.
