@@ -10,20 +10,36 @@ import (
 	"github.com/drydock/drydock/storage"
 )
 
-// batchSize is how many puts go into one statement.
-const batchSize = 16
+// A batch is a statement that does several puts.
+type batch struct {
+	statement statement
+	puts      int
+}
 
-var insertBatchSQL = insertSQL + strings.Repeat(", (?, ?, ?, ?)", batchSize-1)
+// These are largest first.
+var (
+	insertBatches = []batch{insertBatch(64), insertBatch(16), insertBatch(4)}
+	updateBatches = []batch{updateBatch(64), updateBatch(16), updateBatch(4)}
+)
 
-// updateBatchSQL is an upsert, because an UPDATE of several rows goes through a
+func insertBatch(puts int) batch {
+	return batch{insertRecord + statement(strings.Repeat(", (?, ?, ?, ?)", puts-1)), puts}
+}
+
+// updateBatch is an upsert, because an UPDATE of several rows goes through a
 // temporary table and gains nothing. An upsert has only the table's columns, so
 // the rowid carries the expected version, negated. A record that is missing is
 // thus inserted with a negative rowid, which no other row has.
-var updateBatchSQL = "INSERT INTO records (version, tag, value, key, rowid) VALUES (?, ?, ?, ?, ?)" +
-	strings.Repeat(", (?, ?, ?, ?, ?)", batchSize-1) + `
-	ON CONFLICT (key) DO UPDATE SET version = excluded.version, tag = excluded.tag, value = excluded.value
-		WHERE version = -excluded.rowid
-	ON CONFLICT DO NOTHING`
+func updateBatch(puts int) batch {
+	sql := "INSERT INTO records (version, tag, value, key, rowid) VALUES (?, ?, ?, ?, ?)" +
+		strings.Repeat(", (?, ?, ?, ?, ?)", puts-1) + `
+		ON CONFLICT (key) DO UPDATE SET version = excluded.version, tag = excluded.tag, value = excluded.value
+			WHERE version = -excluded.rowid
+		ON CONFLICT DO NOTHING`
+	return batch{statement(sql), puts}
+}
+
+const selectLowestRowid statement = "SELECT min(rowid) FROM records"
 
 // errInBatch is a conflict on a record that a batch cannot name.
 var errInBatch = errors.New("a record of a batch is not as expected")
@@ -45,10 +61,25 @@ func (w *writer) applyInBatches(ctx context.Context, writes []*storage.Write) er
 	if err := w.applyEach(ctx, others); err != nil {
 		return err
 	}
-	if err := w.putInBatches(ctx, updateBatch, updates); err != nil {
+	if err := w.updateInBatches(ctx, updates); err != nil {
 		return err
 	}
-	if len(updates) >= batchSize {
+	// New records are not sorted: they lie in the file in the order that the caller chose.
+	rest, err := w.runBatches(ctx, insertBatches, inserts)
+	if err != nil {
+		return err
+	}
+	return w.applyEach(ctx, rest)
+}
+
+func (w *writer) updateInBatches(ctx context.Context, updates []*storage.Write) error {
+	// A batch then touches few pages.
+	slices.SortFunc(updates, func(a, b *storage.Write) int { return strings.Compare(a.Key, b.Key) })
+	rest, err := w.runBatches(ctx, updateBatches, updates)
+	if err != nil {
+		return err
+	}
+	if len(rest) < len(updates) {
 		switch lowest, err := w.integer(selectLowestRowid); {
 		case err != nil:
 			return err
@@ -56,32 +87,35 @@ func (w *writer) applyInBatches(ctx context.Context, writes []*storage.Write) er
 			return errInBatch
 		}
 	}
-	return w.putInBatches(ctx, insertBatch, inserts)
+	return w.applyEach(ctx, rest)
 }
 
-// putInBatches runs insertBatch or updateBatch for each full batch, and applies the rest one by one.
-func (w *writer) putInBatches(ctx context.Context, s statement, puts []*storage.Write) error {
+// runBatches does as many of the puts as fill a batch, and returns the rest.
+func (w *writer) runBatches(ctx context.Context, batches []batch, puts []*storage.Write) (rest []*storage.Write, err error) {
 	var args []driver.Value
-	for batch := range slices.Chunk(puts, batchSize) {
-		if len(batch) < batchSize {
-			return w.applyEach(ctx, batch)
-		}
-		if err := ctx.Err(); err != nil {
-			return err
-		}
-		args = args[:0]
-		for _, put := range batch {
-			args = append(args, int64(put.Version), put.Tag, blob(put.Value), put.Key)
-			if s == updateBatch {
-				args = append(args, -int64(put.Expect))
+	for _, b := range batches {
+		for ; len(puts) >= b.puts; puts = puts[b.puts:] {
+			if err := ctx.Err(); err != nil {
+				return nil, err
+			}
+			args = appendArgs(slices.Grow(args[:0], 5*b.puts), puts[:b.puts])
+			switch changed, err := w.exec(b.statement, args...); {
+			case err != nil:
+				return nil, err
+			case changed < int64(b.puts):
+				return nil, errInBatch
 			}
 		}
-		switch changed, err := w.exec(s, args...); {
-		case err != nil:
-			return err
-		case changed < batchSize:
-			return errInBatch
+	}
+	return puts, nil
+}
+
+func appendArgs(args []driver.Value, puts []*storage.Write) []driver.Value {
+	for _, put := range puts {
+		args = append(args, int64(put.Version), put.Tag, blob(put.Value), put.Key)
+		if put.Expect != 0 {
+			args = append(args, -int64(put.Expect))
 		}
 	}
-	return nil
+	return args
 }

@@ -5,50 +5,32 @@ import (
 	"database/sql/driver"
 	"errors"
 	"io"
+	"slices"
 
 	modernc "modernc.org/sqlite"
 
 	"github.com/drydock/drydock/storage"
 )
 
-// statement is one of the writer's prepared statements.
-type statement int
+// statement is the SQL of one of the writer's statements.
+type statement string
 
 const (
-	begin statement = iota
-	commit
-	rollback
-	insertRecord
-	insertBatch
-	updateRecord
-	updateBatch
-	deleteRecord
-	selectVersion
-	selectLowestRowid
-	statementCount
+	begin         statement = "BEGIN IMMEDIATE"
+	commit        statement = "COMMIT"
+	rollback      statement = "ROLLBACK"
+	insertRecord  statement = "INSERT OR IGNORE INTO records (version, tag, value, key) VALUES (?, ?, ?, ?)"
+	updateRecord  statement = "UPDATE records SET version = ?, tag = ?, value = ? WHERE key = ? AND version = ?"
+	deleteRecord  statement = "DELETE FROM records WHERE key = ? AND version = ?"
+	selectVersion statement = "SELECT version FROM records WHERE key = ?"
 )
-
-const insertSQL = "INSERT OR IGNORE INTO records (version, tag, value, key) VALUES (?, ?, ?, ?)"
-
-var statementSQL = [statementCount]string{
-	begin:             "BEGIN IMMEDIATE",
-	commit:            "COMMIT",
-	rollback:          "ROLLBACK",
-	insertRecord:      insertSQL,
-	insertBatch:       insertBatchSQL,
-	updateRecord:      "UPDATE records SET version = ?, tag = ?, value = ? WHERE key = ? AND version = ?",
-	updateBatch:       updateBatchSQL,
-	deleteRecord:      "DELETE FROM records WHERE key = ? AND version = ?",
-	selectVersion:     "SELECT version FROM records WHERE key = ?",
-	selectLowestRowid: "SELECT min(rowid) FROM records",
-}
 
 // writer is the one connection that writes, so commits of one process queue in
 // Go and its page cache stays warm. It calls the driver directly: a commit is
 // hundreds of tiny statements, and database/sql has a cost for each.
 type writer struct {
 	conn       driver.Conn
-	statements [statementCount]driver.Stmt
+	statements map[statement]driver.Stmt
 	args       []driver.NamedValue
 }
 
@@ -63,23 +45,27 @@ func openWriter(ctx context.Context, file string) (*writer, error) {
 	if err != nil {
 		return nil, err
 	}
-	w := &writer{}
+	w := &writer{statements: map[statement]driver.Stmt{}}
 	if w.conn, err = connector.Connect(ctx); err != nil {
 		return nil, err
 	}
-	for i, query := range statementSQL {
-		if w.statements[i], err = w.conn.Prepare(query); err != nil {
+	all := []statement{begin, commit, rollback, insertRecord, updateRecord, deleteRecord, selectVersion, selectLowestRowid}
+	for _, b := range slices.Concat(insertBatches, updateBatches) {
+		all = append(all, b.statement)
+	}
+	for _, s := range all {
+		prepared, err := w.conn.Prepare(string(s))
+		if err != nil {
 			return nil, errors.Join(err, w.close())
 		}
+		w.statements[s] = prepared
 	}
 	return w, nil
 }
 
 func (w *writer) close() (err error) {
 	for _, stmt := range w.statements {
-		if stmt != nil {
-			err = errors.Join(err, stmt.Close())
-		}
+		err = errors.Join(err, stmt.Close())
 	}
 	return errors.Join(err, w.conn.Close())
 }

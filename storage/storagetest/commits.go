@@ -94,16 +94,16 @@ func testAtomicity(s subject) {
 
 // testManyUpdates is for a store that takes another path for many writes of one kind.
 func testManyUpdates(s subject) {
-	created := make([]storage.Write, 50)
+	created := make([]storage.Write, 87)
 	updates := make([]storage.Write, len(created))
 	for i := range created {
-		created[i] = create(fmt.Sprintf("%c%d", 'a'+i%26, i))
+		created[i] = create(fmt.Sprintf("%02d", i))
 		updates[i] = put(created[i].Key, created[i].Version, fmt.Sprint("tag ", i), strings.Repeat("v", i))
 	}
 	s.commit(created...)
-	for _, at := range []int{0, 21, len(updates) - 1} {
-		stale := put(created[at].Key, created[at^1].Version, "", "")
-		missing := put("missing", created[at].Version, "", "")
+	for at := 0; at < len(created); at += 7 {
+		stale := put(created[at].Key, created[at+1].Version, "", "")
+		missing := put(created[at].Key+"-missing", created[at].Version, "", "")
 		for _, bad := range []storage.Write{stale, missing} {
 			spoiled := slices.Clone(updates)
 			spoiled[at] = bad
@@ -111,8 +111,8 @@ func testManyUpdates(s subject) {
 			s.wantOnly(created...)
 		}
 	}
-	bothMissing := []storage.Write{put("missing", created[0].Version, "", ""), put("missing too", created[0].Version, "", "")}
-	s.wantConflict(slices.Concat(bothMissing, updates), "missing", "missing too")
+	bothMissing := []storage.Write{put("00-a", created[0].Version, "", ""), put("00-b", created[0].Version, "", "")}
+	s.wantConflict(slices.Concat(bothMissing, updates), "00-a", "00-b")
 	s.commit(updates...)
 	s.wantOnly(updates...)
 }
