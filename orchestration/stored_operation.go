@@ -101,6 +101,12 @@ type operationDetails struct {
 	Notices    *outbox.Log        `json:"notices,omitempty"`
 }
 
+// hasDetails reports whether any of the fields is set.
+func (d *operationDetails) hasDetails() bool {
+	hasTimes := !d.EndedAt.IsZero() || !d.NextCall.IsZero() || !d.DelayedAt.IsZero()
+	return hasTimes || d.Message != "" || d.Parameters != nil || d.Saved != nil || d.Outputs != nil || d.Reverts != nil || d.Notices != nil
+}
+
 // firstAttempt returns the record of a runtime's first operation.
 func firstAttempt(l listed, now time.Time) operationRecord {
 	op := operationRecord{Runtime: l.Runtime, operationStatus: operationStatus{Attempt: 1, State: Pending, CreatedAt: now}}

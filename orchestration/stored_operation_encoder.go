@@ -1,7 +1,7 @@
 package orchestration
 
 import (
-	"reflect"
+	"slices"
 
 	"github.com/drydock/drydock/internal/record"
 )
@@ -10,27 +10,39 @@ import (
 // [record.Encode], but encodes a runtime once for all the saves of its operation,
 // and a status once for all the operations that have it.
 type operationEncoder struct {
-	statuses map[operationStatus]*record.Part
+	// recent are the last few statuses that were encoded, oldest first.
+	recent []encodedStatus
+}
+
+// recentStatuses is enough for a commit whose operations are in a few windows.
+const recentStatuses = 8
+
+type encodedStatus struct {
+	status operationStatus
+	part   *record.Part
 }
 
 func (e *operationEncoder) encode(op *operationRecord) record.Encoded {
 	op.encodeRuntime()
-	if reflect.ValueOf(&op.operationDetails).Elem().IsZero() {
-		return record.Join(op, op.encodedRuntime, e.status(op))
+	status := e.encodeStatus(&op.operationStatus)
+	if !op.hasDetails() {
+		return record.Join(op, op.encodedRuntime, status)
 	}
-	return record.Join(op, op.encodedRuntime, e.status(op), record.NewPart(&op.operationDetails))
+	return record.Join(op, op.encodedRuntime, status, record.NewPart(&op.operationDetails))
 }
 
-func (e *operationEncoder) status(op *operationRecord) *record.Part {
-	if e.statuses == nil {
-		e.statuses = map[operationStatus]*record.Part{}
+func (e *operationEncoder) encodeStatus(status *operationStatus) *record.Part {
+	for i := range e.recent {
+		if e.recent[i].status == *status {
+			return e.recent[i].part
+		}
 	}
-	status, known := e.statuses[op.operationStatus]
-	if !known {
-		status = record.NewPart(&op.operationStatus)
-		e.statuses[op.operationStatus] = status
+	if len(e.recent) == recentStatuses {
+		e.recent = slices.Delete(e.recent, 0, 1)
 	}
-	return status
+	part := record.NewPart(status)
+	e.recent = append(e.recent, encodedStatus{*status, part})
+	return part
 }
 
 // encodeRuntime sets encodedRuntime, unless that has been done.

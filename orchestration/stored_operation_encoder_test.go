@@ -42,11 +42,11 @@ func fill(t *testing.T, field reflect.Value) {
 // The records differ in one field each, so this fails for a field that is left out or taken from another record.
 func TestTheEncoderOfACommitStoresEveryFieldOfEachOperation(t *testing.T) {
 	var encoder operationEncoder
-	encoder.encode(new(operationRecord))
 	for _, field := range reflect.VisibleFields(reflect.TypeFor[operationRecord]()) {
 		if field.Anonymous || !field.IsExported() {
 			continue
 		}
+		encoder.encode(new(operationRecord))
 		var op operationRecord
 		fill(t, reflect.ValueOf(&op).Elem().FieldByIndex(field.Index))
 		got := encoder.encode(&op)
