@@ -59,6 +59,8 @@ type save struct {
 	// called is what an operation becomes that is called once the batch has
 	// landed. It is nil for one that is saved as it is.
 	called *operationRecord
+	// given is what the executor is then told of it. It is set while the batch is on its way.
+	given *Operation
 	// lock is the runtime's, if the batch takes that.
 	lock *claim.Lock
 }
@@ -120,21 +122,8 @@ func (o *owner) commit(ctx context.Context, b *batch) (landed bool, err error) {
 	o.commits.begin(b, o.rollout.committed)
 	waitForPreview := o.locks.beginPreview(ctx, o.rollout, b, &o.lookingAhead)
 	defer waitForPreview()
-	o.encodeAhead(b)
+	o.lookAhead(b)
 	return o.settle(ctx)
-}
-
-// encodeAhead encodes the runtimes of the unsaved operations that b had no room for, as many as the next batch has.
-func (o *owner) encodeAhead(b *batch) {
-	unsaved := &o.rollout.working.unsaved
-	if unsaved.len() <= len(b.saves) {
-		return
-	}
-	o.lookingAhead.Go(func() {
-		for _, op := range unsaved.first(2 * len(b.saves)) {
-			op.encodeRuntime()
-		}
-	})
 }
 
 // settle finds out what became of the unsettled batch, if there is one.
@@ -216,6 +205,6 @@ func (o *owner) landSave(b *batch, s save) {
 		observe(o.manager, func(o Observer) func(Operation) { return o.Ended }, present)
 	}
 	if s.called != nil {
-		o.calls.launch(r, op, o.moment(), launch{first: started, decided: b.decided})
+		o.calls.launch(r, op, o.moment(), launch{given: s.given, first: started, decided: b.decided})
 	}
 }

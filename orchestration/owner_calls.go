@@ -149,6 +149,8 @@ func (c *calls) propose(r *rollout, b *batch, at moment) (othersMayStart bool) {
 
 // launch says how a call came about.
 type launch struct {
+	// given is the operation for the executor, but for the fields that launch sets.
+	given *Operation
 	// first says that the call starts its operation.
 	first bool
 	// decided is when it was proposed, by the monotonic clock.
@@ -165,7 +167,7 @@ func (c *calls) launch(r *rollout, op *operation, at moment, how launch) {
 	ctx, cancel := context.WithCancelCause(at.lease.Term())
 	run := &call{op: op, cancel: cancel, done: sync.OnceFunc(at.host.Running.Done), first: how.first}
 	run.last = !how.first && op.Polled && r.timedOut(op, at.now)
-	given := r.committed.operation(&op.operationRecord)
+	given := how.given
 	given.Deadline = r.timesOutAt(op)
 	given.TimedOut = run.last
 	given.Fence = r.committed.progress.Fence
@@ -187,7 +189,7 @@ func (c *calls) launch(r *rollout, op *operation, at moment, how launch) {
 		if run.last {
 			defer time.AfterFunc(config.grace, func() { cancel(ErrTimeout) }).Stop()
 		}
-		run.result, err = config.executor.Execute(ctx, given)
+		run.result, err = config.executor.Execute(ctx, *given)
 		run.result.Outputs = maps.Clone(run.result.Outputs) // The executor may use the map again.
 		return err
 	}, func(err error) {
