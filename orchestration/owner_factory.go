@@ -112,6 +112,9 @@ func (f factory) dryRun(ctx context.Context, op Operation) (message string) {
 
 // create ends a resolution by giving the newcomers their operations.
 func (t *targets) create(r *rollout, current *resolution, now time.Time) {
+	if len(r.operations) == 0 {
+		r.reserve(len(current.newcomers))
+	}
 	askAgain := false
 	for _, n := range current.newcomers {
 		op := r.byRuntime[n.ID]
