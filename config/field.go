@@ -19,6 +19,8 @@ type Field struct {
 	// Path is a column's heading, or keys joined by dots. The longest key that
 	// exists wins, so keys may have dots.
 	Path string
+
+	_ [0]func() // Not comparable, so that a later release may add a slice or a map.
 }
 
 // String writes the field as NAME=PATH.

@@ -60,4 +60,6 @@ type Driver struct {
 	// than its lease. Under [Manager.Reconcile], that counts from when it asked to be
 	// called again. It is advice by the reader's clock, and decides nothing.
 	Alive bool `json:"alive"`
+
+	_ [0]func() // Not comparable, so that a later release may add a slice or a map.
 }
