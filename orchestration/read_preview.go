@@ -148,8 +148,7 @@ func (p *previewer) create(s *summary, runtimes []listed) *rollout {
 
 // govern puts a rollout under the previewer's policy.
 func (p *previewer) govern(r *rollout) {
-	r.setPolicy(policyfeed.Policy{Value: p.policy})
-	r.calculator = p.calculator
+	r.sharePolicy(policyfeed.Policy{Value: p.policy}, p.calculator)
 	r.guards = p.guards
 }
 

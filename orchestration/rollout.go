@@ -140,8 +140,13 @@ func (r *rollout) add(op *operation) {
 }
 
 func (r *rollout) setPolicy(policy policyfeed.Policy) {
+	r.sharePolicy(policy, window.NewCalculator(policy.Value, nil))
+}
+
+// sharePolicy is setPolicy with a calculator for that policy which other rollouts may have too.
+func (r *rollout) sharePolicy(policy policyfeed.Policy, calculator *window.Calculator) {
 	r.policy = policy
-	r.calculator = window.NewCalculator(policy.Value, nil)
+	r.calculator = calculator
 	r.dropSchedules()
 }
 
