@@ -2,7 +2,6 @@ package sqlite
 
 import (
 	"context"
-	"database/sql/driver"
 	"errors"
 	"slices"
 	"strings"
@@ -92,14 +91,18 @@ func (w *writer) updateInBatches(ctx context.Context, updates []*storage.Write) 
 
 // runBatches does as many of the puts as fill a batch, and returns the rest.
 func (w *writer) runBatches(ctx context.Context, batches []batch, puts []*storage.Write) (rest []*storage.Write, err error) {
-	var args []driver.Value
 	for _, b := range batches {
 		for ; len(puts) >= b.puts; puts = puts[b.puts:] {
 			if err := ctx.Err(); err != nil {
 				return nil, err
 			}
-			args = appendArgs(slices.Grow(args[:0], 5*b.puts), puts[:b.puts])
-			switch changed, err := w.exec(b.statement, args...); {
+			for _, put := range puts[:b.puts] {
+				w.bind(int64(put.Version), put.Tag, blob(put.Value), put.Key)
+				if put.Expect != 0 {
+					w.bind(-int64(put.Expect))
+				}
+			}
+			switch changed, err := w.exec(b.statement); {
 			case err != nil:
 				return nil, err
 			case changed < int64(b.puts):
@@ -108,14 +111,4 @@ func (w *writer) runBatches(ctx context.Context, batches []batch, puts []*storag
 		}
 	}
 	return puts, nil
-}
-
-func appendArgs(args []driver.Value, puts []*storage.Write) []driver.Value {
-	for _, put := range puts {
-		args = append(args, int64(put.Version), put.Tag, blob(put.Value), put.Key)
-		if put.Expect != 0 {
-			args = append(args, -int64(put.Expect))
-		}
-	}
-	return args
 }

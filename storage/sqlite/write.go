@@ -31,7 +31,8 @@ const (
 type writer struct {
 	conn       driver.Conn
 	statements map[statement]driver.Stmt
-	args       []driver.NamedValue
+	// bound are the arguments of the next statement.
+	bound []driver.NamedValue
 }
 
 func openWriter(ctx context.Context, file string) (*writer, error) {
@@ -141,8 +142,9 @@ func blob(value []byte) []byte {
 // context, as the driver starts a goroutine for each statement that has one,
 // and may then report a cancellation for a statement that took effect.
 func (w *writer) exec(s statement, args ...driver.Value) (int64, error) {
-	result, err := w.statements[s].(driver.StmtExecContext).ExecContext(context.Background(), w.bind(args...))
-	clear(w.args)
+	w.bind(args...)
+	defer w.unbind()
+	result, err := w.statements[s].(driver.StmtExecContext).ExecContext(context.Background(), w.bound)
 	if err != nil {
 		return 0, err
 	}
@@ -151,7 +153,9 @@ func (w *writer) exec(s statement, args ...driver.Value) (int64, error) {
 
 // integer runs a query for one integer, and returns zero if there is none.
 func (w *writer) integer(s statement, args ...driver.Value) (int64, error) {
-	rows, err := w.statements[s].(driver.StmtQueryContext).QueryContext(context.Background(), w.bind(args...))
+	w.bind(args...)
+	defer w.unbind()
+	rows, err := w.statements[s].(driver.StmtQueryContext).QueryContext(context.Background(), w.bound)
 	if err != nil {
 		return 0, err
 	}
@@ -164,10 +168,14 @@ func (w *writer) integer(s statement, args ...driver.Value) (int64, error) {
 	return n, nil
 }
 
-func (w *writer) bind(args ...driver.Value) []driver.NamedValue {
-	w.args = w.args[:0]
-	for i, arg := range args {
-		w.args = append(w.args, driver.NamedValue{Ordinal: i + 1, Value: arg})
+// bind adds arguments for the next statement.
+func (w *writer) bind(args ...driver.Value) {
+	for _, arg := range args {
+		w.bound = append(w.bound, driver.NamedValue{Ordinal: len(w.bound) + 1, Value: arg})
 	}
-	return w.args
+}
+
+func (w *writer) unbind() {
+	clear(w.bound)
+	w.bound = w.bound[:0]
 }
