@@ -87,8 +87,8 @@ type side func(ctx context.Context, env *environment, size int) (rate float64, e
 var comparisons = []comparison{
 	{name: "pool", floor: 1, goal: 2, size: 200_000, runs: 7, ours: ourPool, peer: workqueuePool},
 	{name: "window", floor: 10, goal: 30, size: 200_000, runs: 7, ours: ourWindow, peer: cronWindow},
-	{name: "sqlite", floor: 10, goal: 15, size: 20_000, runs: 3, ours: alone.onSQLite, peer: riverSQLite},
-	{name: "postgres", floor: 1.5, goal: 3, size: 50_000, runs: 3, ours: alone.onPostgres, peer: riverPostgres},
+	{name: "sqlite", floor: 10, goal: 15, size: 20_000, runs: 5, ours: alone.onSQLite, peer: riverSQLite},
+	{name: "postgres", floor: 1.5, goal: 3, size: 50_000, runs: 5, ours: alone.onPostgres, peer: riverPostgres},
 	{name: "growth", floor: 0.75, goal: 0.9, size: 1_000_000, runs: 1, ours: alone.inMemory, peer: alone.inMemoryAtATenth},
 	{name: "guarded", floor: 0.5, goal: 0.8, size: 15_000, runs: 3, ours: guarded.onPostgres, peer: alone.onPostgres},
 	{name: "crowded", floor: 0.8, goal: 0.95, size: 30_000, runs: 2, ours: crowded.onPostgres, peer: alone.onPostgres},
