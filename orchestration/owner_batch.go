@@ -163,8 +163,9 @@ func (o *owner) land(b *batch) {
 	if b.endsPass {
 		o.session.stage = collecting
 	}
+	at := o.moment()
 	for _, s := range b.saves {
-		o.landSave(b, s)
+		o.landSave(b, s, at)
 	}
 	if len(b.events) > 0 {
 		o.manager.eventsLogged.Raise(o.id)
@@ -184,7 +185,7 @@ func (o *owner) landHeader(b *batch) {
 	o.manager.headerWritten.Raise(o.id)
 }
 
-func (o *owner) landSave(b *batch, s save) {
+func (o *owner) landSave(b *batch, s save, at moment) {
 	r, op := o.rollout, s.op
 	was := op.committed.state
 	if s.called != nil {
@@ -205,6 +206,6 @@ func (o *owner) landSave(b *batch, s save) {
 		observe(o.manager, func(o Observer) func(Operation) { return o.Ended }, present)
 	}
 	if s.called != nil {
-		o.calls.launch(r, op, o.moment(), launch{given: s.given, first: started, decided: b.decided})
+		o.calls.launch(r, op, at, launch{given: s.given, first: started, decided: b.decided})
 	}
 }

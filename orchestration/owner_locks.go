@@ -26,7 +26,7 @@ type locks struct {
 	watch *watch.Subscription
 
 	// owned are the locks of this orchestration's operations, as they are stored.
-	owned map[*operation]claim.Lock
+	owned map[*operation]*claim.Lock
 	// holders are the orchestrations that operations wait for, by ID.
 	holders map[string]*holder
 	// unreadable wait for their locks' records to change.
@@ -55,10 +55,10 @@ func (l *locks) readHeld(ctx context.Context, r *rollout) error {
 	if err != nil {
 		return err
 	}
-	l.owned = map[*operation]claim.Lock{}
+	l.owned = map[*operation]*claim.Lock{}
 	for i, op := range running {
 		if found[i].Holder() == r.id() {
-			l.owned[op] = found[i]
+			l.owned[op] = &found[i]
 		}
 	}
 	// The store may have got its first guard since the summary was read.
@@ -82,16 +82,16 @@ func (l *locks) holdsCounted() bool {
 func (l *locks) release(b *batch, op *operation) {
 	switch lock, held := l.owned[op]; {
 	case held && op.beganNothing:
-		b.locks.GiveBack(lock)
+		b.locks.GiveBack(*lock)
 	case held:
-		b.locks.Release(lock)
+		b.locks.Release(*lock)
 	}
 }
 
 // saved follows a commit of an operation, which took the given lock unless that is nil.
 func (l *locks) saved(op *operation, taken *claim.Lock) {
 	if taken != nil {
-		l.owned[op] = *taken
+		l.owned[op] = taken
 	} else if op.State != InProgress {
 		delete(l.owned, op)
 	}
@@ -132,7 +132,7 @@ type admission struct {
 // Those that do not pass are held or ended, and the strategy then proposes others.
 func (l *locks) admit(ctx context.Context, r *rollout, starts []strategy.Start, now time.Time) ([]admission, error) {
 	proposed := make([]admission, 0, len(starts))
-	var runtimes []string
+	runtimes := make([]string, 0, len(starts))
 	for _, start := range starts {
 		// An unsaved operation is saved first, and starts with the next commit.
 		if op := r.byRuntime[start.ID]; !r.working.unsaved.has(op) {
@@ -211,21 +211,30 @@ func (l *locks) readFacts(ctx context.Context, s *summary, runtimes []string) ([
 	if err != nil {
 		return nil, err
 	}
+	found, err := l.readLocks(ctx, s, runtimes)
+	if err != nil {
+		return nil, err
+	}
 	facts := make([]claim.Facts, len(runtimes))
 	for i, runtime := range runtimes {
-		facts[i] = claim.Facts{Lock: claim.Unused(runtime), Successor: successors[runtime]}
+		facts[i] = claim.Facts{Lock: found[i], Successor: successors[runtime]}
 	}
+	return facts, nil
+}
+
+// readLocks returns the locks of proposed starts, and asks the store only if it has to.
+func (l *locks) readLocks(ctx context.Context, s *summary, runtimes []string) ([]claim.Lock, error) {
 	if l.takesUnread(s) {
-		return facts, nil
+		unused := make([]claim.Lock, len(runtimes))
+		for i, runtime := range runtimes {
+			unused[i] = claim.Unused(runtime)
+		}
+		return unused, nil
 	}
-	found, complete := l.preview.take(runtimes)
-	if !complete {
-		found, err = claim.ReadLocks(ctx, l.store, runtimes)
+	if previewed, complete := l.preview.take(runtimes); complete {
+		return previewed, nil
 	}
-	for i, lock := range found {
-		facts[i].Lock = lock
-	}
-	return facts, err
+	return claim.ReadLocks(ctx, l.store, runtimes)
 }
 
 // readAheadIfFruitless keeps free runtimes from waiting while thousands of locked
