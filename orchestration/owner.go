@@ -38,7 +38,7 @@ type owner struct {
 	// signal wakes the owner. running counts the goroutines that run users' code for it.
 	signal  wake.Signal
 	running sync.WaitGroup
-	// lookingAhead counts the goroutines that use the rollout's operations while the owner waits for a commit.
+	// lookingAhead counts the goroutine that works for the owner while that waits for a commit.
 	lookingAhead sync.WaitGroup
 
 	// session lasts while the lease is held.

@@ -120,9 +120,8 @@ func (b *batch) logEvents(id string) {
 // commit sends a batch, and reports whether it has landed.
 func (o *owner) commit(ctx context.Context, b *batch) (landed bool, err error) {
 	o.commits.begin(b, o.rollout.committed)
-	waitForPreview := o.locks.beginPreview(ctx, o.rollout, b, &o.lookingAhead)
-	defer waitForPreview()
-	o.lookAhead(b)
+	o.lookAhead(ctx, b)
+	defer o.locks.awaitPreview() // The calls of a batch that has landed do not wait for it.
 	return o.settle(ctx)
 }
 

@@ -35,11 +35,12 @@ type lockPreview struct {
 	locks map[string]claim.Lock
 	// lastStarts is when the last batch with starts was sent, by the monotonic clock.
 	lastStarts time.Time
+	reading    sync.WaitGroup
 }
 
-// begin reads the locks that the batch after b is likely to take. The caller must leave
-// the operations alone until choosing is done, and call wait before any other method.
-func (p *lockPreview) begin(ctx context.Context, store storage.Store, r *rollout, b *batch, choosing *sync.WaitGroup) (wait func()) {
+// begin starts to read the locks that the batch after b is likely to take. No other
+// method may be called until p.reading is done.
+func (p *lockPreview) begin(ctx context.Context, store storage.Store, r *rollout, b *batch) {
 	busy := p.busy()
 	if b.starts > 0 {
 		p.lastStarts = time.Now()
@@ -48,16 +49,13 @@ func (p *lockPreview) begin(ctx context.Context, store storage.Store, r *rollout
 		p.locks = nil
 	}
 	if !busy || b.starts < previewMinStarts {
-		return func() {}
+		return
 	}
 	if p.locks == nil {
 		p.locks = map[string]claim.Lock{}
 	}
-	var reading sync.WaitGroup
-	choosing.Add(1)
-	reading.Go(func() {
-		runtimes := p.likelyNext(r, b)
-		choosing.Done()
+	runtimes := p.likelyNext(r, b)
+	p.reading.Go(func() {
 		locks, _ := claim.ReadLocks(ctx, store, runtimes) // What could not be read now is read when it is needed.
 		for i, lock := range locks {
 			if lock.IsFree() {
@@ -65,7 +63,6 @@ func (p *lockPreview) begin(ctx context.Context, store storage.Store, r *rollout
 			}
 		}
 	})
-	return reading.Wait
 }
 
 func (p *lockPreview) busy() bool { return time.Since(p.lastStarts) < previewMaxGap }

@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"sync"
 	"time"
 
 	"github.com/drydock/drydock/internal/record"
@@ -114,12 +113,14 @@ func (l *locks) takesUnread(s *summary) bool {
 
 // beginPreview reads the next starts' locks while b is being committed, unless
 // other orchestrations have been found to be at work on the same runtimes.
-func (l *locks) beginPreview(ctx context.Context, r *rollout, b *batch, choosing *sync.WaitGroup) (wait func()) {
-	if l.wary || l.takesUnread(r.committed) {
-		return func() {}
+func (l *locks) beginPreview(ctx context.Context, r *rollout, b *batch) {
+	if !l.wary && !l.takesUnread(r.committed) {
+		l.preview.begin(ctx, l.store, r, b)
 	}
-	return l.preview.begin(ctx, l.store, r, b, choosing)
 }
+
+// awaitPreview must follow beginPreview before starts are admitted.
+func (l *locks) awaitPreview() { l.preview.reading.Wait() }
 
 // admission is a proposed start that may go ahead, with the free lock that it is to take.
 type admission struct {
