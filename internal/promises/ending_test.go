@@ -1,6 +1,7 @@
 package promises
 
 import (
+	"context"
 	"slices"
 	"testing/synctest"
 	"time"
@@ -68,6 +69,16 @@ func (w *world) noLockOutlivesItsOperation() {
 	})
 }
 
+// readWaitAgain is needed as resuming everything changes what a rollout waits for, with no commit of its own.
+func (w *world) readWaitAgain(r *rollout) {
+	if r.Waiting == nil || r.Waiting.Code != strategy.WaitPaused {
+		return
+	}
+	if o, err := w.reader.Get(context.Background(), r.id); err == nil {
+		r.Waiting = o.Waiting
+	}
+}
+
 func (w *world) await(promise string, help func(*rollout)) {
 	deadline := time.Now().Add(30 * time.Minute)
 	for waiting := true; waiting && w.intact(); {
@@ -78,6 +89,7 @@ func (w *world) await(promise string, help func(*rollout)) {
 				return len(r.watchers) == 0 && (!r.exists() || r.State.Ended() && r.UndeliveredNotices == 0 && !r.owesNotices())
 			})
 			for _, r := range unfinished {
+				w.readWaitAgain(r)
 				w.require(time.Now().Before(deadline), promise, "%s is still %s with %v and %d notices, waiting for %+v %v",
 					r.id, r.State, r.Counts, r.UndeliveredNotices, r.Waiting, r.Problems)
 				help(r)
