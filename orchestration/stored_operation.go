@@ -15,9 +15,11 @@ import (
 type operationRecord struct {
 	// A new field belongs in operationStatus or operationDetails: operationEncoder stores no other.
 	record.Stamp
-	// Runtime is changed by setRuntime.
+	// Runtime must be changed by setRuntime, or the old one would be stored again.
 	Runtime Runtime `json:"runtime"`
 	operationStatus
+	// EndedAt is all that most operations have of their own, so it is encoded alone.
+	EndedAt time.Time `json:"endedAt,omitzero"`
 	operationDetails
 
 	// encodedRuntime is nil until it is needed.
@@ -86,8 +88,7 @@ type operationStatus struct {
 
 // operationDetails has the fields that tend to be each operation's own.
 type operationDetails struct {
-	Message string    `json:"message,omitempty"`
-	EndedAt time.Time `json:"endedAt,omitzero"`
+	Message string `json:"message,omitempty"`
 	// NextCall is when the executor is due again or, while pending, the end of a deferral.
 	// DelayedAt is when that was set.
 	NextCall  time.Time `json:"nextCall,omitzero"`
@@ -103,7 +104,7 @@ type operationDetails struct {
 
 // hasDetails reports whether any of the fields is set.
 func (d *operationDetails) hasDetails() bool {
-	hasTimes := !d.EndedAt.IsZero() || !d.NextCall.IsZero() || !d.DelayedAt.IsZero()
+	hasTimes := !d.NextCall.IsZero() || !d.DelayedAt.IsZero()
 	return hasTimes || d.Message != "" || d.Parameters != nil || d.Saved != nil || d.Outputs != nil || d.Reverts != nil || d.Notices != nil
 }
 

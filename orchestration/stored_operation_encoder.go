@@ -19,19 +19,20 @@ const recentStatuses = 8
 
 type encodedStatus struct {
 	status operationStatus
-	part   *record.Part
+	part   record.Part
 }
 
 func (e *operationEncoder) encode(op *operationRecord) record.Encoded {
 	op.encodeRuntime()
 	status := e.encodeStatus(&op.operationStatus)
-	if !op.hasDetails() {
-		return record.Join(op, op.encodedRuntime, status)
+	var details record.Part
+	if op.hasDetails() {
+		details = record.NewPart(&op.operationDetails)
 	}
-	return record.Join(op, op.encodedRuntime, status, record.NewPart(&op.operationDetails))
+	return record.Join(op, *op.encodedRuntime, status, record.TimePart("endedAt", op.EndedAt), details)
 }
 
-func (e *operationEncoder) encodeStatus(status *operationStatus) *record.Part {
+func (e *operationEncoder) encodeStatus(status *operationStatus) record.Part {
 	for i := range e.recent {
 		if e.recent[i].status == *status {
 			return e.recent[i].part
@@ -51,6 +52,6 @@ func (op *operationRecord) encodeRuntime() {
 		Runtime *Runtime `json:"runtime"`
 	}
 	if op.encodedRuntime == nil {
-		op.encodedRuntime = record.NewPart(&field{&op.Runtime})
+		op.encodedRuntime = new(record.NewPart(&field{&op.Runtime}))
 	}
 }

@@ -33,43 +33,50 @@ type Event struct {
 }
 
 // batch holds the events of one commit.
-type batch[E Event | writtenEvent] struct {
+type batch struct {
 	record.Stamp
-	First  int64 `json:"first"`
-	Events []E   `json:"events"`
+	position
+	Events []Event `json:"events"`
 }
 
-// writtenEvent has the same JSON as its Event. Most events of a commit have the same time, and share its text.
-type writtenEvent struct {
-	Time *timeText `json:"time"`
-	*Event
+type position struct {
+	// First is the number of the batch's first event.
+	First int64 `json:"first"`
 }
-
-// timeText is the answer of a time's MarshalText.
-type timeText struct {
-	text []byte
-	err  error
-}
-
-func (t *timeText) MarshalText() ([]byte, error) { return t.text, t.err }
 
 // Append adds events after the one numbered last, and returns the new last number.
 func Append(w *record.Writes, id string, last int64, events []Event) int64 {
 	if len(events) == 0 {
 		return last
 	}
-	b := &batch[writtenEvent]{First: last + 1, Events: make([]writtenEvent, len(events))}
-	var at *timeText
-	for i := range events {
-		if i == 0 || !events[i].Time.Equal(events[i-1].Time) {
-			at = new(timeText)
-			at.text, at.err = events[i].Time.MarshalText()
-		}
-		b.Events[i] = writtenEvent{Time: at, Event: &events[i]}
-	}
+	encoded := record.Join(new(batch), record.NewPart(&position{First: last + 1}), encodeEvents(events))
 	last += int64(len(events))
-	w.Put(Table.Key(id, record.Ordinal(last)), 0, "", b)
+	w.PutEncoded(Table.Key(id, record.Ordinal(last)), 0, "", encoded)
 	return last
+}
+
+// encodeEvents encodes a batch's field Events. Most events of a commit differ
+// from the one before only in their runtime, so the rest is encoded once for them all.
+func encodeEvents(events []Event) record.Part {
+	const usualSize = 128
+	var (
+		list = record.NewList("events", usualSize*len(events))
+		own  struct {
+			Runtime string `json:"runtime,omitempty"`
+		}
+		rest        Event
+		encodedRest record.Part
+	)
+	for i, event := range events {
+		own.Runtime = event.Runtime
+		event.Runtime = ""
+		if i == 0 || event != rest {
+			rest = event
+			encodedRest = record.NewPart(&rest)
+		}
+		list.Add(encodedRest, record.NewPart(&own))
+	}
+	return list.Part()
 }
 
 // Read returns the events that follow the one numbered after, at most limit of
@@ -84,7 +91,7 @@ func Read(ctx context.Context, store storage.Store, id string, after int64, limi
 			return nil, err
 		}
 		for _, stored := range records {
-			var b batch[Event]
+			var b batch
 			if err := record.Decode(stored, record.NewestFormat, &b); err != nil {
 				return nil, err
 			}

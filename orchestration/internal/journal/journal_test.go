@@ -15,10 +15,14 @@ import (
 
 var noon = time.Date(2030, 1, 2, 12, 0, 0, 345, time.UTC)
 
-func TestEachEventOfACommitKeepsItsTime(t *testing.T) {
+func TestEventsOfACommitThatAreMuchAlikeKeepWhatIsTheirOwn(t *testing.T) {
 	events := []journal.Event{
 		{Time: noon, Type: "operation", Runtime: "a", Attempt: 1, State: "failed", Message: "<no>"},
 		{Time: noon, Type: "operation", Runtime: "b"},
+		{Time: noon, Type: "operation", Runtime: `"c"`},
+		{Time: noon, Type: "operation"},
+		{Time: noon, Type: "operation", Runtime: "d", Attempt: 2},
+		{Time: noon.Add(time.Nanosecond), Type: "operation", Runtime: "e", Attempt: 2},
 		{Time: noon.Add(time.Nanosecond), Type: "control", By: "ana", Reason: "why not"},
 		{Time: noon, Type: "info"},
 	}
