@@ -41,7 +41,7 @@ type Verdict struct {
 func Admit(request Request, facts Facts) Verdict {
 	lock := facts.Lock
 	later := lock.LaterStarter(request.Claimant)
-	overtaker := laterThan(request.Claimant, lock.record.Overtaking)
+	overtaker := laterThan(request.Claimant, lock.content().Overtaking)
 	// An orchestration has one operation on a runtime, so a lock of its own is one that is left over.
 	locked := lock.Holder() != "" && lock.Holder() != request.Claimant.ID
 	movedOn := lock.LaterStarter(request.Reverts)
@@ -55,8 +55,8 @@ func Admit(request Request, facts Facts) Verdict {
 		return Verdict{Ruling: Overtaken, By: overtaker}
 	case facts.Successor != "":
 		return Verdict{Ruling: Superseded, By: facts.Successor}
-	case lock.unreadable != nil:
-		return Verdict{Ruling: Unreadable, By: lock.unreadable.Error()}
+	case lock.content().unreadable != nil:
+		return Verdict{Ruling: Unreadable, By: lock.content().unreadable.Error()}
 	case locked:
 		return Verdict{Ruling: Locked, By: lock.Holder()}
 	}

@@ -6,7 +6,7 @@
 package claim
 
 import (
-	"context"
+	"cmp"
 	"maps"
 
 	"github.com/drydock/drydock/internal/record"
@@ -37,11 +37,30 @@ type Claimant struct {
 type Lock struct {
 	key     string
 	version storage.Version
-	record  lockRecord
+	// shared is nil if the lock has no record.
+	shared *content
+}
+
+// content is what a lock says. Most runtimes have seen the same orchestrations,
+// so many locks share one. It is replaced and never changed, and so are its maps.
+type content struct {
+	lockRecord
 	// stored is the record as the store has it, or empty if it has none.
 	stored string
 	// unreadable is why the record could not be decoded, or nil.
 	unreadable error
+}
+
+var noContent content
+
+func (l Lock) content() *content { return cmp.Or(l.shared, &noContent) }
+
+// with returns the lock with another record.
+func (l Lock) with(r lockRecord) Lock {
+	changed := *l.content()
+	changed.lockRecord = r
+	l.shared = &changed
+	return l
 }
 
 type lockRecord struct {
@@ -74,49 +93,6 @@ type starter struct {
 	Serial        int64  `json:"serial"`
 }
 
-// LockOf returns a runtime's lock among records that were read. A runtime that has no record is free.
-func LockOf(found record.Found, runtime string) Lock {
-	l := Lock{key: LockKey(runtime)}
-	stored, ok := found[l.key]
-	if !ok {
-		return l
-	}
-	l.version = stored.Version
-	l.stored = string(stored.Value)
-	if l.unreadable = record.Decode(stored, record.NewestFormat, &l.record); l.unreadable != nil {
-		l.record = lockRecord{}
-	}
-	return l
-}
-
-// ReadLocks returns the runtimes' locks, in their order.
-func ReadLocks(ctx context.Context, store storage.Store, runtimes []string) ([]Lock, error) {
-	keys := make([]string, len(runtimes))
-	for i, runtime := range runtimes {
-		keys[i] = LockKey(runtime)
-	}
-	found, err := record.Fetch(ctx, store, keys...)
-	if err != nil {
-		return nil, err
-	}
-	locks := make([]Lock, len(runtimes))
-	// Most runtimes have seen the same orchestrations, so their locks are decoded once.
-	// They can share a record, as its maps are replaced and never changed.
-	decoded := map[string]Lock{}
-	for i, runtime := range runtimes {
-		stored, exists := found[keys[i]]
-		if same, ok := decoded[string(stored.Value)]; ok && exists {
-			locks[i] = Lock{key: keys[i], version: stored.Version, record: same.record, stored: same.stored}
-			continue
-		}
-		locks[i] = LockOf(found, runtime)
-		if exists && locks[i].unreadable == nil {
-			decoded[locks[i].stored] = locks[i]
-		}
-	}
-	return locks, nil
-}
-
 // Unused returns the lock of a runtime that is taken to have no record. If it
 // has one after all, the commit that takes the lock conflicts.
 func Unused(runtime string) Lock { return Lock{key: LockKey(runtime)} }
@@ -125,16 +101,16 @@ func Unused(runtime string) Lock { return Lock{key: LockKey(runtime)} }
 func (l Lock) Version() storage.Version { return l.version }
 
 // Holder is the ID of the orchestration that has an operation in progress on the runtime, or empty.
-func (l Lock) Holder() string { return l.record.Holder }
+func (l Lock) Holder() string { return l.content().Holder }
 
 // IsFree reports whether the lock is known to have no holder.
-func (l Lock) IsFree() bool { return l.Holder() == "" && l.unreadable == nil }
+func (l Lock) IsFree() bool { return l.Holder() == "" && l.content().unreadable == nil }
 
 // Counted reports whether the guards count the holder's operation.
-func (l Lock) Counted() bool { return l.record.Counted }
+func (l Lock) Counted() bool { return l.content().Counted }
 
 // LaterStarter is the ID of a later orchestration of c's kind that has started on the runtime, or empty.
-func (l Lock) LaterStarter(c Claimant) string { return laterThan(c, l.record.Started) }
+func (l Lock) LaterStarter(c Claimant) string { return laterThan(c, l.content().Started) }
 
 func laterThan(c Claimant, latest map[string]starter) string {
 	if s := latest[c.Kind]; s.Serial > c.Serial {
@@ -145,7 +121,7 @@ func laterThan(c Claimant, latest map[string]starter) string {
 
 // Taken returns a free lock as it is once c has started on the runtime.
 func (l Lock) Taken(c Claimant) Lock {
-	r := &l.record
+	r := l.content().lockRecord
 	r.Holder = c.ID
 	r.Displaced = nil
 	r.DisplacedOvertaking = nil
@@ -155,7 +131,7 @@ func (l Lock) Taken(c Claimant) Lock {
 	if c.Overtakes {
 		r.Overtaking, r.DisplacedOvertaking = mark(r.Overtaking, c)
 	}
-	return l
+	return l.with(r)
 }
 
 // mark returns the latest starters once c has started, and what it has displaced, or nil if nothing has changed.
@@ -185,39 +161,27 @@ func unmark(latest map[string]starter, c Claimant, displaced *starter) map[strin
 
 // unstarted returns a lock that c holds as if c had never started on the runtime.
 func (l Lock) unstarted(c Claimant) Lock {
-	r := &l.record
+	r := l.content().lockRecord
 	r.Started = unmark(r.Started, c, r.Displaced)
 	r.Overtaking = unmark(r.Overtaking, c, r.DisplacedOvertaking)
-	return l
+	return l.with(r)
 }
 
 // Count adds the write that marks a lock which is held as counted.
 func (l Lock) Count(w *record.Writes) {
-	l.record.Counted = true
-	w.Put(l.key, l.version, "", &l.record)
+	r := l.content().lockRecord
+	r.Counted = true
+	w.Put(l.key, l.version, "", &r)
 }
 
 // Freed returns a lock as it is once its holder's operation has ended.
 func (l Lock) Freed() Lock {
-	l.record = lockRecord{Started: l.record.Started, Overtaking: l.record.Overtaking}
-	return l
+	c := l.content()
+	return l.with(lockRecord{Started: c.Started, Overtaking: c.Overtaking})
 }
 
 // IsUnused reports whether a lock says no more than that of a runtime which has no record.
 func (l Lock) IsUnused() bool {
-	return l.record.Holder == "" && len(l.record.Started) == 0 && len(l.record.Overtaking) == 0
-}
-
-// Uncounted returns the runtimes whose locks are held and not counted. It reads every lock.
-func Uncounted(ctx context.Context, store storage.Store) (runtimes []string, err error) {
-	for stored, err := range record.Scan(ctx, store, storage.Query{Prefix: lockTable.Prefix()}) {
-		if err != nil {
-			return nil, err
-		}
-		runtime := record.LastPart(stored.Key)
-		if l := LockOf(record.Found{stored.Key: stored}, runtime); l.Holder() != "" && !l.Counted() {
-			runtimes = append(runtimes, runtime)
-		}
-	}
-	return runtimes, nil
+	c := l.content()
+	return c.Holder == "" && len(c.Started) == 0 && len(c.Overtaking) == 0
 }

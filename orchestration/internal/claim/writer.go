@@ -7,7 +7,7 @@ import "github.com/drydock/drydock/internal/record"
 type Writer struct {
 	writes   *record.Writes
 	claimant Claimant
-	results  map[change]*result
+	results  map[change]result
 }
 
 // A change is what is done to a lock, and what the store has of that lock before.
@@ -25,17 +25,15 @@ const (
 	giveBack
 )
 
-// result is what a change makes of a lock.
+// result is what a change makes of a lock. It is zero if the lock then needs no record.
 type result struct {
-	record  lockRecord
+	content *content
 	encoded record.Encoded
-	stored  string
-	unused  bool
 }
 
 // NewWriter returns a Writer that adds to writes.
 func NewWriter(writes *record.Writes, c Claimant) Writer {
-	return Writer{writes: writes, claimant: c, results: map[change]*result{}}
+	return Writer{writes: writes, claimant: c, results: map[change]result{}}
 }
 
 // Take takes a free lock, and returns it as it will then be. Counted says that the guards count the operation.
@@ -53,31 +51,35 @@ func (w Writer) Release(l Lock) { w.write(l, release) }
 func (w Writer) GiveBack(l Lock) { w.write(l, giveBack) }
 
 func (w Writer) write(l Lock, a action) Lock {
-	r, known := w.results[change{a, l.stored}]
+	c := change{action: a, stored: l.content().stored}
+	r, known := w.results[c]
 	if !known {
 		r = w.apply(l, a)
-		w.results[change{a, l.stored}] = r
+		w.results[c] = r
 	}
-	if r.unused {
+	if r.content == nil {
 		w.writes.Delete(l.key, l.version)
 		return Lock{key: l.key}
 	}
 	version := w.writes.PutEncoded(l.key, l.version, "", r.encoded)
-	return Lock{key: l.key, version: version, record: r.record, stored: r.stored}
+	return Lock{key: l.key, version: version, shared: r.content}
 }
 
-func (w Writer) apply(l Lock, a action) *result {
+func (w Writer) apply(l Lock, a action) result {
 	switch a {
 	case take, takeCounted:
 		l = l.Taken(w.claimant)
-		l.record.Counted = a == takeCounted
 	case release:
 		l = l.Freed()
 	case giveBack:
 		l = l.unstarted(w.claimant).Freed()
 	}
-	r := &result{record: l.record, unused: l.IsUnused()}
-	r.encoded = record.Prepare(&r.record)
-	r.stored = string(r.encoded.Bytes())
-	return r
+	if l.IsUnused() {
+		return result{}
+	}
+	changed := &content{lockRecord: l.content().lockRecord}
+	changed.Counted = a == takeCounted
+	encoded := record.Prepare(&changed.lockRecord)
+	changed.stored = string(encoded.Bytes())
+	return result{content: changed, encoded: encoded}
 }
