@@ -52,6 +52,8 @@ type owner struct {
 	behind bool
 	// refused says that it is known to be behind because a commit has conflicted.
 	refused bool
+	// spent is the batch that has just landed, until the next one reuses its memory.
+	spent *batch
 
 	commits      commits
 	calls        calls
@@ -116,7 +118,7 @@ func (o *owner) forget(s *summary) {
 
 func (o *owner) setUpParts(kind Kind) {
 	config := &o.manager.config
-	o.calls = newCalls(callsConfig{
+	o.calls = newCalls(&callsConfig{
 		executor: kind.Executor, now: o.manager.now,
 		lease: config.Lease, grace: config.Grace, pollInterval: config.PollInterval,
 	}, o.manager.suspects, o.signal)

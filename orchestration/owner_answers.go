@@ -6,12 +6,10 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"sync"
 	"time"
 
 	"github.com/drydock/drydock/internal/record"
 	"github.com/drydock/drydock/orchestration/internal/hook"
-	"github.com/drydock/drydock/orchestration/internal/wake"
 )
 
 // This file is the share of the part calls that applies what the executor has answered.
@@ -176,74 +174,4 @@ func describeAnswer(result Result, err error) string {
 		return err.Error()
 	}
 	return result.Message
-}
-
-// returns carries calls from the executor's goroutines back to the owner's. Handing one back never blocks.
-type returns struct {
-	owner   wake.Signal // raised by each call
-	allBack wake.Signal // raised when no more are awaited
-
-	mu       sync.Mutex
-	awaited  map[*call]bool
-	returned []*call
-}
-
-func newReturns(owner wake.Signal) *returns {
-	return &returns{owner: owner, allBack: wake.NewSignal(), awaited: map[*call]bool{}}
-}
-
-func (r *returns) expect(run *call) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	r.awaited[run] = true
-}
-
-// handBack does nothing for a call that was given up.
-func (r *returns) handBack(run *call) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	if r.awaited[run] {
-		r.returned = append(r.returned, run)
-		r.stopAwaiting(run)
-		r.owner.Raise()
-	}
-}
-
-func (r *returns) giveUp(run *call) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	if r.awaited[run] {
-		r.stopAwaiting(run)
-	}
-}
-
-func (r *returns) stopAwaiting(run *call) {
-	delete(r.awaited, run)
-	if len(r.awaited) == 0 {
-		r.allBack.Raise()
-	}
-}
-
-// take returns the calls that have come back, in that order.
-func (r *returns) take() []*call {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	returned := r.returned
-	r.returned = nil
-	return returned
-}
-
-// allReturned reports whether no call is awaited.
-func (r *returns) allReturned() bool {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	return len(r.awaited) == 0
-}
-
-// awaitAll returns when no call is awaited, or after the limit.
-func (r *returns) awaitAll(limit time.Duration) {
-	r.allBack.Lower()
-	if limit > 0 && !r.allReturned() {
-		_ = r.allBack.Wait(context.Background(), limit)
-	}
 }

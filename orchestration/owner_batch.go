@@ -36,6 +36,8 @@ type batch struct {
 	saves    []save
 	versions batchVersions
 	events   []journal.Event
+	// copies holds the records that the saves' field called points to.
+	copies []operationRecord
 
 	created  int  // how many of the saves are new operations
 	starts   int  // how many of them are starts
@@ -59,8 +61,8 @@ type save struct {
 	// called is what an operation becomes that is called once the batch has
 	// landed. It is nil for one that is saved as it is.
 	called *operationRecord
-	// given is what the executor is then told of it. It is set while the batch is on its way.
-	given *Operation
+	// call is that call. It is set while the batch is on its way.
+	call *call
 	// lock is the runtime's, if the batch takes that.
 	lock *claim.Lock
 }
@@ -74,14 +76,19 @@ func newBatch(committed *summary, now time.Time) *batch {
 	return b
 }
 
-// reserve makes room in an empty batch for so many operations, each with its lock and its event.
-func (b *batch) reserve(operations int) {
-	const otherWrites = 8
-	if operations > 0 {
-		b.writes.Grow(2*operations + otherWrites)
-		b.saves = make([]save, 0, operations)
-		b.events = make([]journal.Event, 0, operations)
-	}
+// reuse gives an empty batch the memory of one that is no longer needed. A busy
+// owner's batches are much alike, so this spares the garbage collector a good deal.
+func (b *batch) reuse(spent *batch) {
+	b.writes.Grow(spent.writes.Len())
+	b.saves = spent.saves[:0]
+	b.events = spent.events[:0]
+	b.copies = spent.copies[:0]
+}
+
+// copyOf returns a copy of an operation's record, which lasts as long as the batch.
+func (b *batch) copyOf(op *operation) *operationRecord {
+	b.copies = append(b.copies, op.operationRecord)
+	return &b.copies[len(b.copies)-1]
 }
 
 func (b *batch) full() bool { return b.writes.Size() >= batchBytes }
@@ -169,6 +176,7 @@ func (o *owner) land(b *batch) {
 	if len(b.events) > 0 {
 		o.manager.eventsLogged.Raise(o.id)
 	}
+	o.spent = b
 }
 
 func (o *owner) landHeader(b *batch) {
@@ -194,17 +202,22 @@ func (o *owner) landSave(b *batch, s save, at moment) {
 	o.locks.saved(op, s.lock)
 	o.notices.saved(op)
 
-	present := func() Operation { return r.committed.operation(&op.operationRecord) }
-	started := s.called != nil && was == Pending
-	if started {
+	if s.call != nil && s.call.first {
 		r.waves.Started(op.Runtime.ID, b.now)
 		r.working.lastStart = b.now
-		observe(o.manager, func(o Observer) func(Operation) { return o.Started }, present)
+		o.showObservers(op, func(o Observer) func(Operation) { return o.Started })
 	}
 	if was == InProgress && op.State.Ended() {
-		observe(o.manager, func(o Observer) func(Operation) { return o.Ended }, present)
+		o.showObservers(op, func(o Observer) func(Operation) { return o.Ended })
 	}
-	if s.called != nil {
-		o.calls.launch(r, op, at, launch{given: s.given, first: started, decided: b.decided})
+	if s.call != nil {
+		o.calls.launch(r, s.call, at, b.decided)
+	}
+}
+
+// showObservers gives an operation to the function that pick chooses of each observer.
+func (o *owner) showObservers(op *operation, pick func(Observer) func(Operation)) {
+	if o.manager.observers.Load() != nil {
+		observe(o.manager, pick, func() Operation { return o.rollout.committed.operation(&op.operationRecord) })
 	}
 }

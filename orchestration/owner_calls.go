@@ -1,15 +1,10 @@
 package orchestration
 
 import (
-	"context"
-	"errors"
-	"maps"
-	"sync"
 	"time"
 
 	"golang.org/x/sync/semaphore"
 
-	"github.com/drydock/drydock/orchestration/internal/hook"
 	"github.com/drydock/drydock/orchestration/internal/wake"
 )
 
@@ -22,7 +17,7 @@ const (
 // calls is the owner's part that calls the executor for the operations in
 // progress. It decides when each is called again, and ends those that must not be.
 type calls struct {
-	config callsConfig
+	config *callsConfig
 
 	running map[*operation]*call
 	returns *returns
@@ -43,24 +38,7 @@ type callsConfig struct {
 	lease, grace, pollInterval time.Duration
 }
 
-// A call is one run of the executor.
-type call struct {
-	op     *operation
-	cancel context.CancelCauseFunc
-	// done stops it counting among the owner's goroutines.
-	done func()
-	// first is set on the call that starts an operation, and last on one that is marked as timed out.
-	first, last bool
-
-	// The call's goroutine sets these before it hands the call back.
-	made   bool
-	result Result
-	err    error
-	cause  error // why its context had ended when it returned, or nil
-	ended  time.Time
-}
-
-func newCalls(config callsConfig, suspectsPermit *semaphore.Weighted, signal wake.Signal) calls {
+func newCalls(config *callsConfig, suspectsPermit *semaphore.Weighted, signal wake.Signal) calls {
 	return calls{config: config, suspects: suspects{permit: suspectsPermit}, running: map[*operation]*call{}, returns: newReturns(signal)}
 }
 
@@ -136,85 +114,49 @@ func (c *calls) propose(r *rollout, b *batch, at moment) (othersMayStart bool) {
 		if early || r.working.unsaved.has(op) {
 			continue
 		}
-		calling := op.operationRecord
+		calling := b.copyOf(op)
 		calling.Calling = true
 		if !calling.StalledSince.IsZero() {
 			calling.Stalled += max(at.now.Sub(calling.StalledSince), 0)
 			calling.StalledSince = time.Time{}
 		}
-		b.save(r.id(), save{op: op, called: &calling})
+		b.save(r.id(), save{op: op, called: calling})
 	}
 	return !c.suspects.running
 }
 
-// launch says how a call came about.
-type launch struct {
-	// given is the operation for the executor, but for the fields that launch sets.
-	given *Operation
-	// first says that the call starts its operation.
-	first bool
-	// decided is when it was proposed, by the monotonic clock.
-	decided time.Time
-}
-
-// launch calls the executor for an operation whose call is committed.
-func (c *calls) launch(r *rollout, op *operation, at moment, how launch) {
-	if took := time.Since(how.decided); how.first && r.spec().Timeout > 0 && took >= r.spec().Timeout {
+// launch makes a call that is committed. It was proposed at the time decided, by the monotonic clock.
+func (c *calls) launch(r *rollout, run *call, at moment, decided time.Time) {
+	op := run.op
+	if took := time.Since(decided); run.first && r.spec().Timeout > 0 && took >= r.spec().Timeout {
 		// The store has used the whole timeout up. The operation would be put back uncalled, again and again.
 		op.Stalled = took
 		r.changed(op)
 	}
-	ctx, cancel := context.WithCancelCause(at.lease.Term())
-	run := &call{op: op, cancel: cancel, done: sync.OnceFunc(at.host.Running.Done), first: how.first}
-	run.last = !how.first && op.Polled && r.timedOut(op, at.now)
-	given := how.given
-	given.Deadline = r.timesOutAt(op)
-	given.TimedOut = run.last
-	given.Fence = r.committed.progress.Fence
-	inTime := c.inTime(r, op, how)
+	run.last = !run.first && op.Polled && r.timedOut(op, at.now)
+	run.given.Deadline = r.timesOutAt(op)
+	run.given.TimedOut = run.last
+	run.given.Fence = r.committed.progress.Fence
+	run.inTime = c.inTime(r, run, decided)
 
 	c.running[op] = run
 	c.due.remove(op)
 	c.track(r, op)
 	c.launched++
-	at.host.Running.Add(1)
-	c.returns.expect(run)
-
-	config, returns, shutdown := c.config, c.returns, at.host.Context
-	hook.Go(func() (err error) {
-		run.made = ctx.Err() == nil && inTime(config.now())
-		if !run.made {
-			return nil
-		}
-		if run.last {
-			defer time.AfterFunc(config.grace, func() { cancel(ErrTimeout) }).Stop()
-		}
-		run.result, err = config.executor.Execute(ctx, *given)
-		run.result.Outputs = maps.Clone(run.result.Outputs) // The executor may use the map again.
-		return err
-	}, func(err error) {
-		if shutdown.Err() != nil && errors.Is(err, ErrShutdown) {
-			cancel(ErrShutdown) // The executor has cut the grace period short.
-		}
-		run.err = err
-		run.cause = context.Cause(ctx)
-		run.ended = config.now()
-		cancel(nil)
-		returns.handBack(run)
-		run.done()
-	})
+	run.start(c.config, c.returns, at.hostUnderLease())
 }
 
 // inTime returns the last check before the executor is called. The commit may
 // have taken any time at all, so the moment is judged again.
-func (c *calls) inTime(r *rollout, op *operation, how launch) func(now time.Time) bool {
-	if !how.first {
+func (c *calls) inTime(r *rollout, run *call, decided time.Time) func(now time.Time) bool {
+	op := run.op
+	if !run.first {
 		cutoff := r.cutoff(op)
 		return func(now time.Time) bool { return cutoff.IsZero() || !now.After(cutoff) }
 	}
 	opened, tooLate := op.Window.Begin, r.tooLate(op, op.Window, op.StartedAt)
 	// An older decision rests on a policy that may have changed long since.
-	stale := how.decided.Add(c.config.lease)
+	stale := decided.Add(c.config.lease)
 	return func(now time.Time) bool {
 		return !now.Before(opened) && now.Before(tooLate) && time.Now().Before(stale)
 	}
@@ -226,7 +168,7 @@ func (c *calls) abandon(op *operation) {
 		run.cancel(ErrAbandoned)
 		c.returns.giveUp(run)
 		delete(c.running, op)
-		time.AfterFunc(abandonedGrace, run.done)
+		time.AfterFunc(abandonedGrace, run.stopCounting)
 	}
 }
 

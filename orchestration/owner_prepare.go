@@ -18,7 +18,10 @@ func (o *owner) prepare(ctx context.Context, plan strategy.Plan, at moment) (b *
 	r := o.rollout
 	committed := r.committed
 	b = newBatch(committed, at.now)
-	b.reserve(min(r.working.unsaved.len(), batchSaveWrites) + len(plan.Start))
+	if o.spent != nil {
+		b.reuse(o.spent)
+		o.spent = nil
+	}
 	// A policy may be large, so it has a commit to itself. All that has happened
 	// is saved before anything follows from it.
 	if !o.policy.save(r, b) && o.saveOperations(b) {
@@ -173,14 +176,14 @@ func (o *owner) proposeStarts(ctx context.Context, b *batch, plan strategy.Plan)
 		if b.full() {
 			break
 		}
-		started, err := r.started(a.op, a.window, b.now)
-		if err != nil {
+		started := b.copyOf(a.op)
+		if err := r.markStarted(started, a, b.now); err != nil {
 			return false, fmt.Errorf("orchestration %q: %w", o.id, err)
 		}
 		lock := b.locks.Take(a.lock, r.committed.store.Guarded)
 		o.guarding.start(&b.writes, r, a.op, b.now)
-		b.save(o.id, save{op: a.op, called: &started, lock: &lock})
-		b.events = append(b.events, operationEvent(&started, b.now))
+		b.save(o.id, save{op: a.op, called: started, lock: &lock})
+		b.events = append(b.events, operationEvent(started, b.now))
 		b.progress.LastStart = b.now
 		b.starts++
 	}
@@ -190,16 +193,15 @@ func (o *owner) proposeStarts(ctx context.Context, b *batch, plan strategy.Plan)
 	return again, nil
 }
 
-// started returns the record that an operation has once its start in a window is committed.
-func (r *rollout) started(op *operation, in window.Span, now time.Time) (operationRecord, error) {
-	started := op.operationRecord
+// markStarted makes a copy of an admitted operation's record what it is once the start is committed.
+func (r *rollout) markStarted(started *operationRecord, a admission, now time.Time) error {
 	err := started.become(InProgress, "", 0, now)
-	started.Window = r.usablePart(op, in)
-	started.Forced = r.isForced(op, now)
+	started.Window = r.usablePart(a.op, a.window)
+	started.Forced = r.isForced(a.op, now)
 	if r.spec().NotifyProgress {
 		started.Notices = started.Notices.Start(started.Attempt, started.Forced, now)
 	}
-	return started, err
+	return err
 }
 
 // raiseFormat returns the batch that must land before the orchestration's first
