@@ -38,7 +38,7 @@ type writer struct {
 func openWriter(ctx context.Context, file string) (*writer, error) {
 	connector, err := modernc.NewConnector(dsn(file, "rw", append([]string{
 		"journal_mode(WAL)",
-		"cache_size(-16384)",           // KiB
+		"cache_size(-4096)",            // KiB; a commit that splits a page looks at every page in the cache
 		"temp_store(MEMORY)",           // for the journal of a batch of updates
 		"wal_autocheckpoint(4000)",     // pages; one that several commits change is then copied once
 		"journal_size_limit(67108864)", // give back what a large commit took
