@@ -19,7 +19,7 @@ const pollInterval = time.Second
 // maxBacklog is how far a caller of Insert may run ahead of free slots before it
 // stands back. Otherwise it would keep the lock from the workers, and build up a
 // queue that is too large for the processor's cache.
-const maxBacklog = 1024
+const maxBacklog = 256
 
 // PoolConfig configures a [Pool].
 type PoolConfig struct {
@@ -58,6 +58,7 @@ type Pool struct {
 
 	mu       sync.Mutex
 	core     *Parallel
+	timed    bool // the time matters: there is spacing, or an item has had a schedule or a hold
 	failures []*Failure
 	workers  int         // goroutines, the scout among them
 	scouting bool        // a goroutine is on its way to look for work
@@ -75,7 +76,7 @@ func NewPool(ctx context.Context, config PoolConfig) (*Pool, error) {
 	if err != nil {
 		return nil, err
 	}
-	p := &Pool{ctx: ctx, clock: config.Clock, core: core}
+	p := &Pool{ctx: ctx, clock: config.Clock, core: core, timed: config.Pace.Spacing > 0}
 	p.idle.L, p.caughtUp.L = &p.mu, &p.mu
 	return p, nil
 }
@@ -103,6 +104,7 @@ func (p *Pool) Insert(item Item, run func(ctx context.Context, start Start) erro
 		return err
 	}
 	e.run = run
+	p.timed = p.timed || item.Schedule != nil || !item.Hold.Until.IsZero()
 	p.sendScout()
 	if p.backlog++; p.backlog >= maxBacklog && p.scouting {
 		p.caughtUp.Wait()
@@ -234,7 +236,11 @@ func (p *Pool) take() *entry {
 		p.sleep(time.Time{}, time.Time{})
 		return nil
 	}
-	now := p.now()
+	// Reading the clock is a good part of an item's cost, so a pool that has no use for the time does it once.
+	now := p.core.queue.now
+	if p.timed || now.IsZero() {
+		now = p.now()
+	}
 	p.core.advance(now)
 	e, wake := p.core.candidate(now)
 	if e == nil {

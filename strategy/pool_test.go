@@ -82,6 +82,23 @@ func TestPoolJudgesTheWindowAtTheStart(t *testing.T) {
 	})
 }
 
+func TestPoolKnowsTheTimeAfterItemsThatHadNoUseForIt(t *testing.T) {
+	for want, late := range map[string]strategy.Item{
+		"late Sun 00:00:00": {ID: "late", Schedule: schedule("daily 00:00 for 1h")},
+		"late Sat 03:00:00": {ID: "late", Hold: strategy.Hold{Until: time.Date(2000, 1, 1, 3, 0, 0, 0, time.UTC)}},
+	} {
+		synctest.Test(t, func(t *testing.T) {
+			var d diary
+			pool := newPool(t.Context(), t, strategy.PoolConfig{})
+			require.NoError(t, pool.Insert(strategy.Item{ID: "early"}, d.takes(0)))
+			time.Sleep(2 * time.Hour)
+			require.NoError(t, pool.Insert(late, d.takes(0)))
+			require.NoError(t, pool.Wait())
+			assert.Equal(t, []string{"early Sat 00:00:00", want}, d.starts)
+		})
+	}
+}
+
 func TestPoolNoticesAJumpOfTheClockWithinASecond(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		var d diary
